@@ -20,7 +20,7 @@ bool is_row_of_units(const Cells& cells) {
     std::erase_if(cell, [](char c) { return c == '(' || c == ')' || c == '[' || c == ']'; });
     return cell == "cm" || cell == "mm";
   };
-  return std::ranges::any_of(cells, is_length_unit);
+  return std::ranges::any_of(cells, is_length_unit) && std::ranges::none_of(cells, is_number);
 }
 
 }  // namespace
@@ -42,6 +42,11 @@ Cells split_cells(std::string_view line, char separator, std::size_t max_cells) 
   for (std::string& cell : cells) cell = std::string(trimmed(cell));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
+}
+
+bool is_number(std::string cell) {
+  std::ranges::replace(cell, ',', '.');
+  return parse_number(cell).has_value();
 }
 
 bool is_comment(std::string_view line) {

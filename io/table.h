@@ -16,6 +16,9 @@ using Cells = std::vector<std::string>;
 /// end are dropped, and splitting stops just past `max_cells`.
 Cells split_cells(std::string_view line, char separator, std::size_t max_cells);
 
+/// With a decimal point or a decimal comma.
+bool is_number(std::string cell);
+
 /// A spreadsheet's errors start with # too, but are not comments: they must not make a row vanish.
 bool is_comment(std::string_view line);
 

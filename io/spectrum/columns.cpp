@@ -25,11 +25,6 @@ struct Columns {
   std::size_t numeric = 0;   ///< The columns after these hold remarks.
 };
 
-bool is_number(std::string cell) {
-  std::ranges::replace(cell, ',', '.');
-  return parse_number(cell).has_value();
-}
-
 std::size_t leading_numbers(const Cells& cells) {
   return static_cast<std::size_t>(std::ranges::find_if_not(cells, is_number) - cells.begin());
 }

@@ -103,7 +103,7 @@ TEST(SpectrumFiles, TheSameBinsHoweverTheyAreSaved) {
         "Energy (keV) Photons per keV\n11.5 3\n10.5 1\n", "Energy,Fluence\n(keV),(1/keV)\n10.5,1\n11.5,3\n",
         "counts,energy_keV\n1,10.5\n3,11.5\n", "keV,counts,remark\n10.5,1,checked\n11.5,3\n",
         "keV,counts,error\n10.5,1,0.1\n11.5,3,0.1\n", "E_min (keV),E_max (keV),N\n10,11,1\n11,12,3\n",
-        "keV,energy fluence\n10.5,10.5\n11.5,34.5\n",
+        "keV,energy fluence\n10.5,10.5\n11.5,34.5\n", "keV,counts,per\n10.5,1,cm\n11.5,3,cm\n",
         ("**** COMMENT ****\n\n**** INPUTS ****\nkVp [kV] hvMIN [keV] Dhv [keV]\n20  2  1\nNf P\n0.68  0.33\n"
          "**** CALCULATED SPECTRUM ****\nEnergy[keV]  N[keV cm^2 mAs]^-1 @ 1 meter\n10.5  1e+6\n11.5  "
          "3e+6\n12.5  0\n"),
