@@ -116,6 +116,10 @@ class Limits(ProgramTest):
         self.past("Spots", "100,000", "100000", sources=[field], physics=None)
         self.write("spots.csv", "energy_MeV\n", 64_000_001)
         self.past("Spots", "64 MB", "64 MB")
+        inline = {key: value for key, value in field.items() if key != "file"}
+        for key, most in (("x_cm", "1,000"), ("sigma_x_cm", "100"), ("divergence_x_mrad", "200")):
+            spot = {"energy_MeV": 100, key: float(most.replace(",", "")) + 1}
+            self.past("Spots", most, most.replace(",", ""), sources=[inline | {"spots": [spot]}], physics=None)
         for beamlets, stated in (([1001, 1], "1,000"), ([1000, 101], "100,000")):
             keys = {"sources": [BEAM | {"beamlets": beamlets}], "score": {"influence": True}}
             self.past("An influence matrix", stated, stated.replace(",", ""), **keys)
@@ -126,6 +130,17 @@ class Limits(ProgramTest):
         self.write("a.IAEAphsp", "")
         self.write("a.IAEAheader", "$", 1_000_001)
         self.past("Phase spaces", "1 MB", "1 MB", sources=[source])
+
+    def test_normalize(self) -> None:
+        self.past("`normalize`", "1e-12", "1e-12", normalize={"histories": 9e-13})
+        self.past("`normalize`", "1e30", "1e+30", normalize={"histories": 1.1e30})
+        kerma = {"air_kerma_mGy": 1, "at_cm": [0, 0, 0]}
+        self.past("`normalize`", "1,000", "1000", normalize=kerma, sources=[SOURCE] * 1001)
+
+    def test_the_weights_of_a_matrix(self) -> None:
+        self.voxdose("run", self.configure(score={"influence": True}), "-o", "matrix.h5")
+        weights = self.write("weights.txt", "1\n", 20_000_001)
+        self.past("Weights", "20 MB", "20 MB", ("apply", "matrix.h5", weights, "-o", "dose.h5"))
 
     def test_the_tables_of_sources(self) -> None:
         def past(row: str, stated: str, said: str, count: int = 1, **keys: object) -> None:
@@ -175,5 +190,8 @@ class Limits(ProgramTest):
         self.configure()
         self.past("Histories", "2⁶⁴", str(most), (*RUN, "--histories", most + 1))
         self.past("Histories", "2⁶⁴", "64-bit", (*RUN, "--histories", 2, "--first-history", most - 1))
+        for target, stated, said in ((9e-7, "1e-6", "1e-06"), (0.51, "0.5", "0.5")):
+            self.past("Stop rules", stated, said, (*RUN, "--target-uncertainty", target))
+        self.past("Stop rules", "1e9", "1000000000", (*RUN, "--max-seconds", 1.1e9))
         self.past("Threads", "1,024", "1024", (*RUN, "--threads", 1025))
         self.past("Histories", "2⁶⁴", str(most), run={"histories": 1e20})
