@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "sim/source/phase_space.h"
+#include "sim/source/spectrum.h"
 
 namespace voxdose {
 
 bool has_protons(const Problem& problem) {
-  return !problem.sources.empty() && problem.sources[0].radiations.at(0).particle == ParticleType::kProton;
+  return !problem.sources.empty() && emits_protons(problem.sources[0]);
 }
 
 std::optional<std::uint64_t> history_limit(std::span<const Source> sources) {

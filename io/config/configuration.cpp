@@ -9,6 +9,7 @@
 #include "io/config/volume_source.h"
 #include "io/text.h"
 #include "sim/constants.h"
+#include "sim/source/spectrum.h"
 
 namespace voxdose {
 namespace {

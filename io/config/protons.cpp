@@ -1,12 +1,8 @@
 #include "io/config/protons.h"
 
-#include <algorithm>
+#include "sim/source/spectrum.h"
 
 namespace voxdose {
-
-bool emits_protons(const Source& source) {
-  return std::ranges::count(source.radiations, ParticleType::kProton, &Radiation::particle) > 0;
-}
 
 void check_protons(const JsonNode& root, std::span<const SourceEntry> sources, bool has_matter_outside,
                    bool score_let) {

@@ -12,6 +12,4 @@ namespace voxdose {
 void check_protons(const JsonNode& root, std::span<const SourceEntry> sources, bool has_matter_outside,
                    bool score_let);
 
-[[nodiscard]] bool emits_protons(const Source& source);
-
 }  // namespace voxdose

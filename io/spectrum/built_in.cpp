@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "io/numbers.h"
 #include "io/text.h"
 #include "sim/matter/library.h"
+#include "sim/source/spectrum.h"
 #include "sim/spectrum/anode.h"
 #include "sim/spectrum/filtration.h"
 #include "sim/spectrum/linac.h"
@@ -25,11 +25,6 @@ constexpr double kMostAddedAluminiumMm = 100;
 constexpr std::size_t kMaxFilters = 20;
 constexpr double kLeastTransmission = 1e-12;
 constexpr double kLeastShare = 1e-15;
-
-double total_weight(const Spectrum& spectrum) {
-  return std::accumulate(spectrum.bins.begin(), spectrum.bins.end(), 0.0,
-                         [](double sum, const SpectrumBin& bin) { return sum + bin.weight; });
-}
 
 /// The number in a name such as "120 kVp", if it has that unit.
 std::optional<double> voltage_in(std::string_view name, std::string_view unit) {

@@ -6,15 +6,19 @@
 namespace voxdose {
 namespace {
 
+double weighted_energy_mev(const SpectrumBin& bin) { return bin.weight * (bin.low_mev + bin.high_mev) / 2; }
+
+}  // namespace
+
+bool emits_protons(const Source& source) {
+  return std::ranges::count(source.radiations, ParticleType::kProton, &Radiation::particle) > 0;
+}
+
 double total_weight(const Spectrum& spectrum) {
   double weight = 0;
   for (const SpectrumBin& bin : spectrum.bins) weight += bin.weight;
   return weight;
 }
-
-double weighted_energy_mev(const SpectrumBin& bin) { return bin.weight * (bin.low_mev + bin.high_mev) / 2; }
-
-}  // namespace
 
 double mean_energy_mev(const Spectrum& spectrum) {
   double energy = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The energies that sources emit.
+// What sources emit.
 
 #include <span>
 
@@ -8,6 +8,9 @@
 
 namespace voxdose {
 
+[[nodiscard]] bool emits_protons(const Source& source);
+
+double total_weight(const Spectrum& spectrum);
 double mean_energy_mev(const Spectrum& spectrum);
 
 /// The highest kinetic energy that the spectrum can give.
