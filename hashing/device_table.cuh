@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "hashing/side_stream.cuh"
 #include "hashing/slot_sorter.cuh"
 #include "hashing/table_kernels.cuh"
 
@@ -75,7 +76,15 @@ class DeviceTable {
   /// `kept` is in the host's memory.
   template <class Keep = KeepAll>
   void take_sorted(std::vector<Entry>& kept, Keep keep = {}) {
-    constexpr uint64_t kEntriesAtOnce = 1 << 22;
+    start_taking(kept, keep);
+    finish_taking(kept);
+  }
+
+  /// The same in two steps. The table may fill again while another thread takes the second, which brings the
+  /// last of the entries to the host. The first returns their number.
+  template <class Keep>
+  uint64_t start_taking(std::vector<Entry>& kept, Keep keep) {
+    constexpr uint64_t kEntriesAtOnce = 1 << 23;
     list_.require(size());
     count_.zero();
     on_gpu::launch(on_gpu::list_slots<Value, Keep>, slots_.size(), view(), keep, list_.data(), count_.data());
@@ -83,19 +92,35 @@ class DeviceTable {
     on_gpu::launch(on_gpu::gather_keys<Value>, count, view(), list_.data(), count, sorter_.keys_for(count));
     const uint32_t* sorted = sorter_.sort(list_.data(), count);
 
-    if (kept.capacity() < count) kept.clear();  // Spares the copy of what it held.
-    kept.resize(count);
+    if (kept.capacity() < count) {
+      kept.clear();  // Spares the copy of what it held.
+      kept.reserve(std::size_t{count} + count / 4);
+    }
     staging_.require(std::min<uint64_t>(count, kEntriesAtOnce));
-    for (uint64_t first = 0; first < count; first += kEntriesAtOnce) {
-      const uint64_t part = std::min(count - first, kEntriesAtOnce);
-      on_gpu::launch(on_gpu::gather_entries<Value>, part, view(), sorted + first, part, staging_.data());
-      staging_.download(std::span(kept).subspan(first, part));
+    for (staged_ = {};; staged_.first += staged_.count) {
+      staged_.count = std::min(count - staged_.first, kEntriesAtOnce);
+      on_gpu::launch(on_gpu::gather_entries<Value>, staged_.count, view(), sorted + staged_.first,
+                     staged_.count, staging_.data());
+      check_table_call(cudaDeviceSynchronize());
+      if (staged_.first + staged_.count == count) break;
+      finish_taking(kept);
     }
     slots_.zero();
     taken_.zero();
+    return count;
+  }
+
+  void finish_taking(std::vector<Entry>& kept) const {
+    kept.resize(staged_.first + staged_.count);
+    side_stream_.download(staging_, std::span(kept).subspan(staged_.first));
   }
 
  private:
+  struct Part {
+    uint64_t first = 0;
+    uint64_t count = 0;
+  };
+
   [[nodiscard]] std::size_t bytes() const {
     return slots_.bytes() + list_.bytes() + other_list_.bytes() + staging_.bytes() + sorter_.bytes();
   }
@@ -106,6 +131,8 @@ class DeviceTable {
   DeviceArray<uint32_t> count_{1};
   DeviceArray<uint32_t> list_, other_list_;
   DeviceArray<Entry> staging_;
+  Part staged_;  ///< Of the entries that are being taken.
+  SideStream side_stream_;
   SlotSorter sorter_;
   std::size_t peak_bytes_ = 0;
 };

@@ -111,6 +111,14 @@ class HostTable {
     taken_ = 0;
   }
 
+  /// DeviceTable's two steps, of which the host needs only the first.
+  template <class Keep>
+  uint64_t start_taking(std::vector<Entry>& kept, Keep keep) {
+    take_sorted(kept, keep);
+    return kept.size();
+  }
+  void finish_taking(std::vector<Entry>& /*kept*/) const {}
+
  private:
   static constexpr uint64_t kSerialSlots = 1 << 15;
 

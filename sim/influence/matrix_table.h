@@ -80,18 +80,18 @@ class MatrixTable : public MatrixTally {
     dropped_.zero();
     const ColumnCut cut = cut_with(setup_.density_g_cm3, maxima_.data(), dropped_.data());
     table_.for_each(FindMaxima{cut});
-    take({cut});
+    const uint64_t kept = take({cut});
     add_copies<Moments>(dropped_, add_dropped);
-    stored_once_filed_ = stored_entries() + taken_.size();
+    stored_once_filed_ = stored_entries() + kept;
     require_room(stored_once_filed_);
-    // Fresh pages are slow, so the host fills the columns while the next group runs.
-    filing_ = std::async(std::launch::async, [this] { add_entries(setup_.sums, taken_); });
+    // The transfer and fresh pages are slow, so the host fills the columns while the next group runs.
+    filing_ = std::async(std::launch::async, [this] { file(); });
     return entries;
   }
 
   void drain() override {
     take({});
-    add_entries(setup_.sums, taken_);
+    file();
     require_room(stored_entries());
   }
 
@@ -132,16 +132,22 @@ class MatrixTable : public MatrixTally {
     if (entries > setup_.max_entries) throw MatrixTooLarge(static_cast<double>(entries));
   }
 
-  /// Empties the table into `taken_`, and the counts into the columns.
-  void take(KeepLarge keep) {
+  /// Empties the table, and moves the counts into the columns. Returns the entries that it has for `file`.
+  uint64_t take(KeepLarge keep) {
     if (filing_.valid()) filing_.get();
-    table_.take_sorted(taken_, keep);
+    const uint64_t kept = table_.start_taking(taken_, keep);
     add_copies<uint64_t>(counts_, [](ColumnSums& column, uint64_t count) {
       column.histories += count;
       if (column.histories > Moments::kMaxHistories)
         throw std::overflow_error("a column of an influence matrix may have 2^44 histories");
     });
     counts_.zero();
+    return kept;
+  }
+
+  void file() {
+    table_.finish_taking(taken_);
+    add_entries(setup_.sums, taken_);
   }
 
   /// For a group that has not fitted the table.
@@ -168,7 +174,7 @@ class MatrixTable : public MatrixTally {
   Array<Moments> dropped_;
   std::vector<MatrixEntry> taken_;  ///< Kept for its memory, as fresh pages are slow.
   uint64_t stored_once_filed_ = 0;
-  std::future<void> filing_;  ///< Moves `taken_` into the last group's columns. It is awaited before they go.
+  std::future<void> filing_;  ///< Files the last group's entries. It is awaited before they go.
 };
 
 }  // namespace voxdose
