@@ -1,19 +1,25 @@
 #pragma once
 
-#include "hashing/portability.h"
+#include "hashing/key_hash.h"
 
 namespace voxdose {
 
 /// One thread's first amounts for keys that each have a level, where the levels mostly come in rising order.
 ///
-/// A key on a new highest level cannot have been seen, so it takes that level's slot with one store and no
-/// search, and the slots never need clearing. The table refuses all other amounts, for the caller to keep
-/// elsewhere. A key that it has refused never gets a slot.
+/// A key on a new highest level cannot have been seen, so it takes that level's slot with no search, and the
+/// slots never need clearing. The table refuses all other amounts, for the caller to keep elsewhere. A key
+/// that it has refused never gets a slot.
 struct LevelTable {
-  uint64_t* slots = nullptr;  ///< They may hold anything.
-  uint32_t capacity = 0;
+  /// A GPU's tables outgrow its caches, where a store costs the same for two slots as for one.
+  struct alignas(16) SlotPair {
+    KeyAmount even, odd;
+  };
+
+  SlotPair* pairs = nullptr;  ///< They may hold anything.
+  uint32_t capacity = 0;      ///< In slots.
   uint32_t used = 0;
   int first_level = 0;
+  KeyAmount last{};
 
   HOST_DEVICE void clear() { used = 0; }
 
@@ -23,16 +29,30 @@ struct LevelTable {
     const auto slot = static_cast<uint32_t>(level - first_level);
     if (slot < used || slot >= capacity) return false;
     NO_UNROLL
-    for (; used < slot; ++used) store_uncached(slots + used, 0);
-    store_uncached(slots + used++, uint64_t{key} << 32 | amount);
+    while (used < slot) append({});
+    append({key, amount});
     return true;
   }
 
-  /// The amount that it took for the key, or 0.
+  /// Stores a slot that still waits for its partner.
+  HOST_DEVICE void flush() const {
+    if (used % 2 != 0) store_uncached(pairs + used / 2, SlotPair{last, {}});
+  }
+
+  /// After `flush`: the amount that it took for the key, or 0.
   [[nodiscard]] HOST_DEVICE uint32_t noted(uint32_t key, int level) const {
     const auto slot = static_cast<uint32_t>(level - first_level);
-    const uint64_t held = slot < used ? load_uncached(slots + slot) : 0;
-    return held >> 32 == key ? static_cast<uint32_t>(held) : 0;
+    if (slot >= used) return 0;
+    const SlotPair pair = load_uncached(pairs + slot / 2);
+    const KeyAmount held = slot % 2 == 0 ? pair.even : pair.odd;
+    return held.key == key ? held.amount : 0;
+  }
+
+ private:
+  HOST_DEVICE void append(KeyAmount next) {
+    if (used % 2 != 0) store_uncached(pairs + used / 2, SlotPair{last, next});
+    last = next;
+    ++used;
   }
 };
 

@@ -158,22 +158,6 @@ HOST_DEVICE T load_uncached(const T* place) {
 #endif
 }
 
-HOST_DEVICE void store_uncached(uint64_t* place, uint64_t value) {
-#ifdef __CUDA_ARCH__
-  __stcg(place, value);
-#else
-  *place = value;
-#endif
-}
-
-HOST_DEVICE uint64_t load_uncached(const uint64_t* place) {
-#ifdef __CUDA_ARCH__
-  return __ldcg(place);
-#else
-  return *place;
-#endif
-}
-
 /// A word at a time, which takes few registers.
 template <class T>
 HOST_DEVICE void swap_uncached(T* first, T* second) {

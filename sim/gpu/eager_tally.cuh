@@ -13,7 +13,7 @@ namespace voxdose {
 /// refuses the same voxels again, and scores nothing. It scores no regions.
 template <int kBits, int kProbes>
 class GpuEagerTally {
-  using Spill = GpuExactTally<64>;
+  using Spill = GpuExactTally<64, Logged::kSpill>;
 
  public:
   static constexpr bool kHasSquares = true;

@@ -5,9 +5,9 @@ namespace voxdose {
 HistoryKernel general_kerma_kernel(bool reduce_variance, bool uncertainty) {
   using Analog = Mode<false, false, true>;
   using Reduced = Mode<false, true, true>;
-  using Logged = GpuExactTally<512>;
+  using Exact = GpuExactTally<512>;
   if (uncertainty)
-    return reduce_variance ? lane_kernel<Reduced, Logged, 5>() : lane_kernel<Analog, Logged, 5>();
+    return reduce_variance ? lane_kernel<Reduced, Exact, 5>() : lane_kernel<Analog, Exact, 5>();
   return reduce_variance ? lane_kernel<Reduced, GpuDoseTally, 5>() : lane_kernel<Analog, GpuDoseTally, 5>();
 }
 

@@ -6,11 +6,11 @@ namespace voxdose {
 HistoryKernel kerma_kernel(bool reduce_variance, bool uncertainty, bool regions) {
   using Analog = Mode<false, false>;
   using Reduced = Mode<false, true>;
-  using Logged = GpuExactTally<512>;
+  using Exact = GpuExactTally<512>;
   if (reduce_variance)
-    return uncertainty ? lane_kernel<Reduced, Logged, 6>() : lane_kernel<Reduced, GpuDoseTally, 6>();
+    return uncertainty ? lane_kernel<Reduced, Exact, 6>() : lane_kernel<Reduced, GpuDoseTally, 6>();
   if (!uncertainty) return lane_kernel<Analog, GpuDoseTally, 7>();
-  return regions ? lane_kernel<Analog, Logged, 6>() : lane_kernel<Analog, GpuEagerTally<4, 8>, 6>();
+  return regions ? lane_kernel<Analog, Exact, 6>() : lane_kernel<Analog, GpuEagerTally<4, 8>, 7>();
 }
 
 }  // namespace voxdose

@@ -12,9 +12,7 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerProcessor)
     transport_by_lane(const __grid_constant__ Launch launch, const __grid_constant__ TransportWork work) {
   static_assert(!Mode::kElectrons);
   __shared__ array<typename Tally::Shared, kWarpsPerBlock> tallies;
-  __shared__ Uninitialized<Ledger, kBlockSize> ledgers;
-  Ledger& ledger = ledgers.data()[threadIdx.x];
-  ledger = {};
+  Ledger& ledger = open_ledger();
   const uint32_t thread = warp_index() * kWarpSize + lane_index();
   Tally tally(launch, tallies[threadIdx.x / kWarpSize]);
   tally.take_up({thread, 0});

@@ -13,7 +13,7 @@ namespace voxdose {
 /// few others go to a GpuExactTally, which squares their total b when the history has ended. Only then is the
 /// table read, for the 2ab of (a + b)^2, so that no step waits for it. It scores no regions.
 class GpuLevelTally {
-  using Spill = GpuExactTally<256>;
+  using Spill = GpuExactTally<256, Logged::kSpill>;
 
  public:
   static constexpr bool kHasSquares = true;
@@ -57,14 +57,17 @@ class GpuLevelTally {
     }
     held_.quanta = 0;
     work();
-#pragma unroll
-    for (uint32_t turn = 0; turn < 2; ++turn) {
-      if (is_square != 0 && before[turn] > ~amount[turn]) atomic_add(launch_.sums.high + word[turn], 1);
+    const bool first_carried = before[0] > ~amount[0];
+    const bool second_carried = before[1] > ~amount[1];
+    if (is_square != 0 && (first_carried || second_carried)) [[unlikely]] {
+      atomic_add(launch_.sums.high + word[0], first_carried ? 1 : 0);
+      atomic_add(launch_.sums.high + word[1], second_carried ? 1 : 0);
     }
   }
 
   /// `heading` gave the levels of this lane's history.
   __device__ void end_histories(bool ended, uint32_t offset, Heading heading, const VoxelsView& voxels) {
+    if (ended) table_.flush();
     CrossTerms cross_terms{launch_.sums, table_, heading, voxels};
     spill_.end_histories(ended, offset, &cross_terms);
     if (ended) table_.clear();
@@ -93,7 +96,7 @@ class GpuLevelTally {
         return static_cast<int>(value_in(owner, static_cast<uint32_t>(own)));
       };
       const std::ptrdiff_t lanes_apart = static_cast<int>(owner - lane_index());
-      const LevelTable owners_table{table.slots + lanes_apart * table.capacity, table.capacity,
+      const LevelTable owners_table{table.pairs + lanes_apart * (table.capacity / 2), table.capacity,
                                     value_in(owner, table.used), owners(table.first_level)};
       const Heading owners_heading{owners(heading.x), owners(heading.y), owners(heading.z)};
       if (!has_total) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cuda/annotated_ptr>
 #include <type_traits>
 
 #include "hashing/sum_table.h"
@@ -15,6 +16,12 @@ struct Log {
   [[nodiscard]] __device__ uint2* entry(const LogSpace& space, uint32_t index) const {
     return reinterpret_cast<uint2*>(space.logs + (std::size_t{number} << space.bits) + index);
   }
+
+  /// At `length`. A log is read soon and then written over, so the second cache is asked to keep it.
+  __device__ void write(const LogSpace& space, uint32_t bin, uint32_t quanta) const {
+    *cuda::associate_access_property(entry(space, length), cuda::access_property::persisting{}) = {bin,
+                                                                                                   quanta};
+  }
 };
 
 /// Turns the logs of finished histories into sums and squares, with the whole warp.
@@ -22,7 +29,8 @@ struct Log {
 /// Each history gets a hash table of twice as many slots as its log has entries, cut from `kSlots` in shared
 /// memory, and as many histories as fit are merged at once: all lanes have work, however short the logs are.
 /// A log too long for that, or with a total past 32 bits, goes to the warp's wide table in global memory.
-template <uint32_t kSlots>
+/// `Shared` may hold anything between two calls of `score`.
+template <uint32_t kSlots, int kInFlight>
 class LogMerger {
   static constexpr uint32_t kLongestLog = kSlots / 8 * 7;
 
@@ -33,7 +41,7 @@ class LogMerger {
     array<uint16_t, kLongestLog> used;
   };
 
-  __device__ LogMerger(const Launch& launch, Shared& warp) : launch_(launch), warp_(warp) { clear(kSlots); }
+  __device__ LogMerger(const Launch& launch, Shared& warp) : launch_(launch), warp_(warp) {}
 
   /// Each lane brings one log, which may be empty. If there is an `also`, the whole warp calls its
   /// `add(has_total, owner, bin, total)` until each total has been passed once, with the lane of its log.
@@ -86,6 +94,7 @@ class LogMerger {
   template <class Also>
   __device__ bool score_batch(Log own, uint32_t end, uint32_t from, uint32_t to,
                               [[maybe_unused]] Also* also) {
+    clear(min(2 * (to - from), kSlots));
     uint32_t distinct = 0;
     bool wrapped = false;
     Item item{};
@@ -105,7 +114,7 @@ class LogMerger {
     const bool fits = lanes_where(wrapped) == 0;
     __syncwarp();
     const NarrowTable all(warp_.tags.data(), warp_.totals.data(), kSlots);
-    if (fits) score_totals<4>(all, warp_.used.data(), distinct);
+    if (fits) score_totals<kInFlight>(all, warp_.used.data(), distinct);
     if constexpr (!std::is_void_v<Also>) {
       // A history's table starts at twice the place of its first entry, and has at most two slots for each.
       if (fits)
@@ -113,7 +122,6 @@ class LogMerger {
                     [&](uint32_t slot) { return owner_of(end, from + slot / 2); });
     }
     __syncwarp();
-    clear(min(2 * (to - from), kSlots));
     return fits;
   }
 
@@ -144,21 +152,21 @@ class LogMerger {
   }
 
   /// Neighbouring lanes add a bin's sum and its square, which makes the two one memory transaction. A
-  /// square's carry shows in what its atomic returns, so `kInFlight` of those are sent before any is awaited.
+  /// square's carry shows in what its atomic returns, so `kAtOnce` of those are sent before any is awaited.
   /// A sum cannot wrap twice in a launch, and the host finds its carries.
-  template <int kInFlight, class Total, class Slot>
+  template <int kAtOnce, class Total, class Slot>
   __device__ void score_totals(const SumTable<Total, true>& table, const Slot* used,
                                uint32_t distinct) const {
     constexpr uint32_t kPairs = kWarpSize / 2;
     const uint32_t is_square = lane_index() % 2;
 #pragma unroll 1
-    for (uint32_t round = 0; round < distinct; round += kInFlight * kPairs) {
+    for (uint32_t round = 0; round < distinct; round += kAtOnce * kPairs) {
       const uint32_t first = round + lane_index() / 2;
-      array<uint32_t, kInFlight> word{};
-      array<Total, kInFlight> total{};
-      array<uint64_t, kInFlight> before{};
+      array<uint32_t, kAtOnce> word{};
+      array<Total, kAtOnce> total{};
+      array<uint64_t, kAtOnce> before{};
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
+      for (int i = 0; i < kAtOnce; ++i) {
         if (first + i * kPairs >= distinct) continue;
         const auto entry = table.at(used[first + i * kPairs]);
         word[i] = 2 * entry.key + is_square;
@@ -167,7 +175,7 @@ class LogMerger {
                                uint64_t{entry.total} * (is_square != 0 ? entry.total : 1));
       }
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
+      for (int i = 0; i < kAtOnce; ++i) {
         if (total[i] == 0) continue;
         const uint64_t added = uint64_t{total[i]} * total[i];
         const uint64_t high = (sizeof(Total) > sizeof(uint32_t) ? multiply_high(total[i], total[i]) : 0) +

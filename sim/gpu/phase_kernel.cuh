@@ -67,16 +67,17 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerProcessor)
   using Choice = QueueChoice<Mode>;
   using Queues = BlockQueues<Choice::kQueues, kHistories>;
   __shared__ Uninitialized<ParkedHistory, kWarpsPerBlock * kHistories> all_parked;
-  __shared__ Uninitialized<Ledger, kBlockSize> ledgers;
-  __shared__ array<typename Tally::Shared, kWarpsPerBlock> tallies;
   __shared__ typename Queues::Shared queue_memory;
   const uint32_t warp = threadIdx.x / kWarpSize;
   ParkedHistory* const parked = all_parked.data() + static_cast<std::size_t>(warp) * kHistories;
   for (uint32_t i = lane_index(); i < kHistories; i += kWarpSize) parked[i] = {};
-  Ledger& ledger = ledgers.data()[threadIdx.x];
-  ledger = {};
+  Ledger& ledger = open_ledger();
 
-  Tally tally(launch, tallies[warp]);
+  // Shared memory limits the histories in flight, so the tally has none of its own. When it merges, the
+  // registers of transport are free to hold what it displaces.
+  static_assert(sizeof(typename Tally::Shared) + 512 <= kHistories * sizeof(ParkedHistory));
+  auto& tally_memory = *reinterpret_cast<typename Tally::Shared*>(parked);
+  Tally tally(launch, tally_memory);
   Queues queues(queue_memory);
   History<Mode, Tally> h(work.model, work.seed, {work.stacks, work.stack_stride}, tally, ledger);
   HistoryFeed feed;
@@ -93,7 +94,7 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerProcessor)
     const Phase phase = Choice::phase_in(turn.queue);
     if (phase == Phase::kEnded) {
       h.end_run();
-      tally.end_histories(has_history, own.offset);
+      borrow(tally_memory, [&] { tally.end_histories(has_history, own.offset); });
       has_history = feed.take(launch, has_history, own.offset);
       h.restore({}, 0, work.stacks + number);  // So that nothing of the old history need stay in registers.
       if (has_history) begin_history(h, launch.first_history + own.offset);

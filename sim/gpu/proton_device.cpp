@@ -9,7 +9,7 @@ ProtonDevice::ProtonDevice(const ProtonModelView& model, uint64_t seed, ProtonSc
                            uint32_t threads, std::size_t let_voxels)
     : let_words_(2 * let_voxels),
       stacks_(std::size_t{threads} * kProtonStackCapacity * sizeof(WaitingProton)),
-      levels_(scoring == ProtonScoring::kByLevel ? std::size_t{threads} * kProtonLevels * sizeof(uint64_t)
+      levels_(scoring == ProtonScoring::kByLevel ? std::size_t{threads} * kProtonLevels * sizeof(KeyAmount)
                                                  : 0),
       let_low_(let_words_ * sizeof(uint64_t)),
       let_high_(let_low_.size()),
@@ -17,7 +17,7 @@ ProtonDevice::ProtonDevice(const ProtonModelView& model, uint64_t seed, ProtonSc
             .seed = seed,
             .stacks = stacks_.as<WaitingProton>(),
             .stack_stride = threads,
-            .levels = levels_.as<uint64_t>(),
+            .levels = levels_.as<LevelTable::SlotPair>(),
             .let_sums = let_voxels != 0 ? let_low_.as<uint64_t>() : nullptr} {}
 
 // Each of a voxel's two words is a plain sum, to which a history adds less than 2^34. So their carries are

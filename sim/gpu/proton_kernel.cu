@@ -33,13 +33,12 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerProcessor)
     transport_protons(const __grid_constant__ Launch launch, const __grid_constant__ ProtonWork work) {
   constexpr bool kByLevel = std::is_same_v<Tally, GpuLevelTally>;
   __shared__ array<typename Tally::Shared, kWarpsPerBlock> tallies;
-  __shared__ Uninitialized<Ledger, kBlockSize> ledgers;
-  Ledger& ledger = ledgers.data()[threadIdx.x];
-  ledger = {};
+  Ledger& ledger = open_ledger();
   const uint32_t thread = warp_index() * kWarpSize + lane_index();
   Tally tally(launch, tallies[threadIdx.x / kWarpSize]);
   tally.take_up({thread, 0});
-  if constexpr (kByLevel) tally.lend({work.levels + std::size_t{thread} * kProtonLevels, kProtonLevels});
+  if constexpr (kByLevel)
+    tally.lend({work.levels + std::size_t{thread} * (kProtonLevels / 2), kProtonLevels});
   GpuLetTally let(launch, work);
   ProtonHistory<Tally, GpuLetTally> h(work.model, work.seed, work.stacks + thread, work.stack_stride, tally,
                                       let, ledger);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hashing/level_table.h"
 #include "sim/gpu/launch.h"
 #include "sim/transport/proton_history.h"
 
@@ -13,8 +14,8 @@ struct ProtonWork {
   uint64_t seed;
   WaitingProton* stacks;  ///< [level][thread]
   uint32_t stack_stride;
-  uint64_t* levels;    ///< [thread][kProtonLevels], for ProtonScoring::kByLevel.
-  uint64_t* let_sums;  ///< The low words of Sums::let, or null.
+  LevelTable::SlotPair* levels;  ///< [thread][kProtonLevels / 2], for ProtonScoring::kByLevel.
+  uint64_t* let_sums;            ///< The low words of Sums::let, or null.
 };
 
 enum class ProtonScoring : uint8_t { kDoseOnly, kByLevel, kLogged, kMatrix };

@@ -25,16 +25,22 @@ class GpuDoseTally {
   const Launch& launch_;
 };
 
+/// The deposits that a GpuExactTally gets. One that gets only the few that another tally refuses scores no
+/// regions, and merges with fewer registers.
+enum class Logged : uint8_t { kAll, kSpill };
+
 /// The sum and the square of each history's total in each voxel and region, at any history length.
 ///
 /// A deposit is only appended to the history's log, which costs transport one store. The hashing waits until
 /// a warp's worth of histories has ended. If a log was too short, nothing of its history is scored, and the
 /// host replays it with a longer one.
-template <uint32_t kSlots>
+template <uint32_t kSlots, Logged kLogged = Logged::kAll>
 class GpuExactTally {
+  using Merger = LogMerger<kSlots, kLogged == Logged::kAll ? 4 : 1>;
+
  public:
   static constexpr bool kHasSquares = true;
-  using Shared = typename LogMerger<kSlots>::Shared;
+  using Shared = typename Merger::Shared;
 
   __device__ GpuExactTally(const Launch& launch, Shared& warp) : launch_(launch), merger_(launch, warp) {}
 
@@ -42,8 +48,7 @@ class GpuExactTally {
   [[nodiscard]] __device__ uint32_t log_length() const { return log_.length; }
 
   __device__ void add(uint32_t bin, uint32_t quanta) {
-    if (log_.length >> launch_.space.bits == 0)
-      __stcg(log_.entry(launch_.space, log_.length), uint2{bin, quanta});
+    if (log_.length >> launch_.space.bits == 0) log_.write(launch_.space, bin, quanta);
     ++log_.length;
   }
 
@@ -64,7 +69,9 @@ class GpuExactTally {
 
   /// Adds the regions' entries to the log of a history that has ended, or leaves it empty for a replay.
   __device__ __forceinline__ void complete_log(bool ended, uint32_t offset) {
-    if (ended && launch_.regions.count != 0 && !has_overflowed()) add_regions();
+    if constexpr (kLogged == Logged::kAll) {
+      if (ended && launch_.regions.count != 0 && !has_overflowed()) add_regions();
+    }
     if (ended && has_overflowed()) {
       launch_.overflows[atomicAdd(&launch_.counters->overflowed, 1)] = offset;
       atomicMax(&launch_.counters->longest_log, log_.length);
@@ -94,7 +101,7 @@ class GpuExactTally {
   }
 
   const Launch& launch_;
-  LogMerger<kSlots> merger_;
+  Merger merger_;
   Log log_;
 };
 

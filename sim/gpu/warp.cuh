@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "sim/gpu/launch.h"
 
 namespace voxdose {
@@ -26,6 +28,24 @@ struct Uninitialized {
   __device__ T* data() { return reinterpret_cast<T*>(bytes.data()); }
 };
 
+/// The whole warp calls it. While `use` runs, it may write over the warp's shared `memory`, up to the next
+/// multiple of 512 bytes, which the lanes' registers hold meanwhile.
+template <class Memory, class Use>
+__device__ __forceinline__ void borrow(Memory& memory, Use use) {
+  constexpr std::size_t kRow = kWarpSize * sizeof(uint4);
+  array<uint4, std::is_empty_v<Memory> ? 0 : (sizeof(Memory) + kRow - 1) / kRow> held;
+  uint4* const words = reinterpret_cast<uint4*>(&memory) + lane_index();
+  __syncwarp();
+#pragma unroll
+  for (std::size_t i = 0; i != held.size(); ++i) held[i] = words[i * kWarpSize];
+  __syncwarp();
+  use();
+  __syncwarp();
+#pragma unroll
+  for (std::size_t i = 0; i != held.size(); ++i) words[i * kWarpSize] = held[i];
+  __syncwarp();
+}
+
 struct AnyLane {
   __device__ bool operator()(bool condition) const {
     return __any_sync(kAllLanes, static_cast<int>(condition)) != 0;
@@ -40,6 +60,12 @@ __device__ inline uint32_t running_sum(uint32_t value) {
     if (lane_index() >= step) value += before;
   }
   return value;
+}
+
+/// This lane's, empty.
+__device__ inline Ledger& open_ledger() {
+  __shared__ Uninitialized<Ledger, kBlockSize> ledgers;
+  return ledgers.data()[threadIdx.x] = {};
 }
 
 /// Adds what one lane has counted to the launch's ledger.

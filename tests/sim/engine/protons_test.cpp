@@ -136,8 +136,8 @@ struct NoLet {
 struct LevelTallyModel {
   using Totals = std::map<uint32_t, uint64_t>;
 
-  std::vector<uint64_t> slots = std::vector<uint64_t>(100);
-  LevelTable table{slots.data(), 100};
+  std::vector<LevelTable::SlotPair> pairs = std::vector<LevelTable::SlotPair>(50);
+  LevelTable table{pairs.data(), 100};
   Totals spilled, totals;
   std::map<uint32_t, int> levels;
   std::map<uint32_t, Uint128> squares, true_squares;
@@ -156,6 +156,7 @@ struct LevelTallyModel {
   }
 
   void end_history() {
+    table.flush();
     for (const auto& [voxel, total] : std::exchange(spilled, {})) {
       const uint64_t first = table.noted(voxel, levels[voxel]);
       squares[voxel] += Uint128{total} * (2 * first + total);
