@@ -34,35 +34,25 @@ class GpuLevelTally {
     }
   }
 
-  /// The whole warp calls it, to send the deposits of the call before. Two neighbouring lanes send first
-  /// one's and then the other's. The even lane adds to the sum and the odd one to the square, which makes the
-  /// two one memory transaction. Whether a square carried is asked after `work`, when the answer has long
-  /// arrived. The host finds the carries of the sums.
+  /// The whole warp calls it, to send the deposits of the call before. A lane adds its own square while its
+  /// neighbour adds the sum, which makes the two one memory transaction: first for the even lanes, then for
+  /// the odd. Whether a square carried is asked only after `work`. The host finds the carries of the sums.
   template <class Work>
   __device__ __forceinline__ void send_during(Work work) {
-    const uint32_t is_square = lane_index() % 2;
-    array<uint32_t, 2> word{};
-    array<uint64_t, 2> amount{};
-    array<uint64_t, 2> before{};
-#pragma unroll
-    for (uint32_t turn = 0; turn < 2; ++turn) {
-      const uint32_t owner = lane_index() - is_square + turn;
-      const uint32_t quanta = value_in(owner, held_.quanta);
-      word[turn] = 2 * value_in(owner, held_.voxel) + is_square;
-      amount[turn] = uint64_t{quanta} * (is_square != 0 ? quanta : 1);
-    }
-#pragma unroll
-    for (uint32_t turn = 0; turn < 2; ++turn) {
-      if (amount[turn] != 0) before[turn] = atomic_add(launch_.sums.low + word[turn], amount[turn]);
-    }
+    const Deposit own = held_;
+    const Deposit other{value_in_neighbour(own.voxel), value_in_neighbour(own.quanta)};
+    const auto send = [&](bool is_own) -> uint64_t {
+      const uint32_t quanta = is_own ? own.quanta : other.quanta;
+      const uint32_t word = is_own ? 2 * own.voxel + 1 : 2 * other.voxel;
+      return quanta == 0 ? 0 : atomic_add(launch_.sums.low + word, uint64_t{quanta} * (is_own ? quanta : 1));
+    };
+    const bool is_even = lane_index() % 2 == 0;
+    const uint64_t first = send(is_even);
+    const uint64_t second = send(!is_even);
     held_.quanta = 0;
     work();
-    const bool first_carried = before[0] > ~amount[0];
-    const bool second_carried = before[1] > ~amount[1];
-    if (is_square != 0 && (first_carried || second_carried)) [[unlikely]] {
-      atomic_add(launch_.sums.high + word[0], first_carried ? 1 : 0);
-      atomic_add(launch_.sums.high + word[1], second_carried ? 1 : 0);
-    }
+    if ((is_even ? first : second) > ~(uint64_t{own.quanta} * own.quanta)) [[unlikely]]
+      atomic_add(launch_.sums.high + (2 * own.voxel + 1), 1);
   }
 
   /// `heading` gave the levels of this lane's history.

@@ -82,7 +82,7 @@ HistoryKernel kernel_with() {
 
 HistoryKernel proton_kernel(ProtonScoring scoring) {
   if (scoring == ProtonScoring::kDoseOnly) return kernel_with<GpuDoseTally, 8>();
-  if (scoring == ProtonScoring::kByLevel) return kernel_with<GpuLevelTally, 5>();
+  if (scoring == ProtonScoring::kByLevel) return kernel_with<GpuLevelTally, 6>();
   if (scoring == ProtonScoring::kMatrix) return kernel_with<GpuMatrixTally<1024>, 4>();
   return kernel_with<GpuExactTally<1024>, 4>();
 }

@@ -19,6 +19,10 @@ __device__ inline uint32_t rank_among(uint32_t lanes) { return count_of(lanes & 
 __device__ inline uint32_t value_in(uint32_t lane, uint32_t own_value) {
   return __shfl_sync(kAllLanes, own_value, static_cast<int>(lane));
 }
+/// Lanes are neighbours in pairs, an even one and the next.
+__device__ inline uint32_t value_in_neighbour(uint32_t own_value) {
+  return __shfl_xor_sync(kAllLanes, own_value, 1);
+}
 
 /// Room for values whose initialisers shared memory cannot run.
 template <class T, uint32_t kCount>
