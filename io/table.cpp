@@ -15,12 +15,29 @@ constexpr std::string_view kSeparators = "\t;,| ";
 constexpr std::size_t kMaxColumns = 100;
 constexpr std::size_t kMaxRows = 100'000;
 
-bool is_row_of_units(const Cells& cells) {
-  const auto is_length_unit = [](std::string cell) {
-    std::erase_if(cell, [](char c) { return c == '(' || c == ')' || c == '[' || c == ']'; });
-    return cell == "cm" || cell == "mm";
-  };
-  return std::ranges::any_of(cells, is_length_unit) && std::ranges::none_of(cells, is_number);
+bool is_length_unit(std::string cell) {
+  std::erase_if(cell, [](char c) { return c == '(' || c == ')' || c == '[' || c == ']'; });
+  return cell == "cm" || cell == "mm";
+}
+
+/// The cells of the first line that has any and is no comment.
+Cells first_row(std::string_view text, char separator) {
+  Cells cells;
+  while (cells.empty() && !text.empty()) {
+    if (const std::string_view line = take_line(text); !is_comment(line))
+      cells = split_cells(line, separator, kMaxColumns);
+  }
+  return cells;
+}
+
+/// A unit stands above numbers. Above other text, "cm" is a remark in a row of numbers.
+bool is_row_of_units(const Cells& cells, std::string_view below, char separator) {
+  if (std::ranges::none_of(cells, is_length_unit)) return false;
+  const Cells next = first_row(below, separator);
+  for (std::size_t i = 0; i < std::min(cells.size(), next.size()); ++i) {
+    if (is_length_unit(cells[i]) && is_number(next[i])) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -77,7 +94,7 @@ Table::Table(std::string_view text, std::string file_name, const HeaderTest& is_
     } else if (rows_.empty() && take_header(line, number, is_header)) {
       has_plain_header = true;  // A title may use a header's words, so the last such line counts.
     } else if (!header_.cells.empty()) {
-      take_row(line, number);
+      take_row(line, number, text);
     }
   }
   if (header_.cells.empty())
@@ -100,7 +117,7 @@ bool Table::take_header(std::string_view line, std::size_t number, const HeaderT
   return false;
 }
 
-void Table::take_row(std::string_view line, std::size_t number) {
+void Table::take_row(std::string_view line, std::size_t number, std::string_view below) {
   Row row{number, split_cells(line, separator_, kMaxColumns)};
   if (row.cells.empty()) return;
   if (row.cells.size() > header_.cells.size()) {
@@ -108,7 +125,7 @@ void Table::take_row(std::string_view line, std::size_t number) {
                      row.cells.size(), header_.cells.size(),
                      separator_ == ',' ? ", and write numbers with a decimal point" : "");
   }
-  if (rows_.empty() && is_row_of_units(row.cells)) {
+  if (rows_.empty() && is_row_of_units(row.cells, below, separator_)) {
     for (std::size_t i = 0; i < row.cells.size(); ++i) header_.cells[i] += " " + row.cells[i];
     return;
   }
@@ -128,7 +145,7 @@ Table::Table(std::string_view rows, std::string file_name, std::size_t first_lin
              Cells names)
     : file_name_(std::move(file_name)), separator_(separator), header_{first_line, std::move(names)} {
   for (std::size_t number = first_line; !rows.empty(); ++number) {
-    if (const std::string_view line = take_line(rows); !is_comment(line)) take_row(line, number);
+    if (const std::string_view line = take_line(rows); !is_comment(line)) take_row(line, number, {});
   }
 }
 

@@ -53,7 +53,8 @@ class Table {
 
   [[nodiscard]] std::string where(const Row& row) const;
   bool take_header(std::string_view line, std::size_t number, const HeaderTest& is_header);
-  void take_row(std::string_view line, std::size_t number);
+  /// The text `below` tells a row of units from one of numbers.
+  void take_row(std::string_view line, std::size_t number, std::string_view below);
   void refuse_ambiguous_commas(std::size_t column) const;
 
   std::string file_name_;

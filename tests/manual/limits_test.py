@@ -119,7 +119,9 @@ class Limits(ProgramTest):
         inline = {key: value for key, value in field.items() if key != "file"}
         for key, most in (("x_cm", "1,000"), ("sigma_x_cm", "100"), ("divergence_x_mrad", "200")):
             spot = {"energy_MeV": 100, key: float(most.replace(",", "")) + 1}
-            self.past("Spots", most, most.replace(",", ""), sources=[inline | {"spots": [spot]}], physics=None)
+            self.past(
+                "Spots", most, most.replace(",", ""), sources=[inline | {"spots": [spot]}], physics=None
+            )
         for beamlets, stated in (([1001, 1], "1,000"), ([1000, 101], "100,000")):
             keys = {"sources": [BEAM | {"beamlets": beamlets}], "score": {"influence": True}}
             self.past("An influence matrix", stated, stated.replace(",", ""), **keys)
