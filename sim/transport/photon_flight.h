@@ -61,15 +61,16 @@ HOST_DEVICE void sample_stretch(History& h, const Stretch& stretch, float offset
   const Particle& photon = h.particle;
   const auto push_sites = [&](uint32_t points, Action action) {
     const uint32_t first = lowest_bit(points);
-    h.push({h.rng.spawn(),
-            {.position = stretch.path.at((static_cast<float>(first) + offset) * stretch.spacing_cm),
-             .direction = photon.direction,
-             .energy_mev = photon.energy_mev,
-             .weight = h.weight() * stretch.majorant * stretch.spacing_cm,
-             .to_hinge = stretch.spacing_cm,
-             .zone = points >> first,
-             .kind = Kind::kCollisionSite,
-             .action = action}});
+    const Particle sites{
+        .position = stretch.path.at((static_cast<float>(first) + offset) * stretch.spacing_cm),
+        .direction = photon.direction,
+        .energy_mev = photon.energy_mev,
+        .weight = h.weight() * stretch.majorant * stretch.spacing_cm,
+        .to_hinge = stretch.spacing_cm,
+        .zone = points >> first,
+        .kind = Kind::kCollisionSite,
+        .action = action};
+    h.push({h.rng.spawn(), sites});
   };
   uint32_t shared_points = 0;
   uint32_t shared_material = 0;

@@ -45,6 +45,9 @@ static_assert(sizeof(WaitingProton) == sizeof(uint64_t) + sizeof(Proton),
 /// down to the threshold of collisions.
 inline constexpr uint32_t kProtonStackCapacity = 7 * (kMaxReactionProducts - 1) + kMaxReactionProducts;
 
+template <class Tally>
+concept TakesLevels = requires(Tally tally) { tally.add(uint32_t{}, int{}, uint32_t{}); };
+
 /// One history in progress: the running particle, those that wait, and the ways to its scores.
 ///
 /// `Tally` has `add(voxel, quanta)`, or `add(voxel, level, quanta)` for a LevelTable. `Let` has
@@ -98,7 +101,7 @@ class ProtonHistory {
   /// Hands the tally what is held back. Call it when the history has ended.
   HOST_DEVICE void end_run() {
     if (run_quanta_ == 0) return;
-    if constexpr (requires { tally_.add(run_voxel_, run_level_, run_quanta_); }) {
+    if constexpr (TakesLevels<Tally>) {
       tally_.add(run_voxel_, run_level_, run_quanta_);
     } else {
       tally_.add(run_voxel_, run_quanta_);

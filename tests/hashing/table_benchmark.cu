@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cub/device/device_reduce.cuh>
+#include <cuda/std/functional>
 #include <exception>
 
 #include "hashing/device_table.cuh"
