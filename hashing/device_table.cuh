@@ -15,6 +15,7 @@ template <class Value>
 class DeviceTable {
  public:
   using Entry = TableEntry<Value>;
+  static constexpr uint64_t kEntriesAtOnce = 1 << 23;  ///< On their way to the host.
 
   explicit DeviceTable(TableSize shape = {}) {
     taken_.zero();
@@ -84,7 +85,6 @@ class DeviceTable {
   /// last of the entries to the host. The first returns their number.
   template <class Keep>
   uint64_t start_taking(std::vector<Entry>& kept, Keep keep) {
-    constexpr uint64_t kEntriesAtOnce = 1 << 23;
     list_.require(size());
     count_.zero();
     on_gpu::launch(on_gpu::list_slots<Value, Keep>, slots_.size(), view(), keep, list_.data(), count_.data());

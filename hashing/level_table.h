@@ -16,7 +16,7 @@ struct LevelTable {
   };
 
   SlotPair* pairs = nullptr;  ///< They may hold anything.
-  uint32_t capacity = 0;      ///< In slots.
+  uint32_t capacity = 0;      ///< In slots, and so even.
   uint32_t used = 0;
   int first_level = 0;
   KeyAmount last{};

@@ -8,6 +8,7 @@ namespace voxdose {
 
 /// The slots of each thread's LevelTable. A longer track goes on in its log.
 inline constexpr uint32_t kProtonLevels = 512;
+static_assert(kProtonLevels % 2 == 0);
 
 struct ProtonWork {
   ProtonModelView model;

@@ -112,7 +112,7 @@ TEST(MixKey, HasTheInverseThatTheTestsUse) {
 
 TEST_P(SharedTables, AgreeWithAMapThroughGrowth) { expect_agreement_through_growth(50'000); }
 
-TEST_P(SharedTables, SlowAgreeWithAMapOverTenMillionKeys) { expect_agreement_through_growth(10'000'000); }
+TEST_P(SharedTables, SlowAgreeWithAMapOverTenMillionKeys) { expect_agreement_through_growth(kManyKeys); }
 
 TEST_P(SharedTables, LoseNothingWhenAllThreadsAddToOneKey) {
   for (const uint64_t key : {uint64_t{0}, UINT64_MAX}) {

@@ -12,6 +12,8 @@ namespace voxdose {
 
 using Total = TableEntry<uint64_t>;
 
+inline constexpr uint64_t kManyKeys = 10'000'000;
+
 struct TableRun {
   uint64_t size = 0;
   uint64_t capacity = 0;
