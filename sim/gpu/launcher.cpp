@@ -12,7 +12,8 @@ namespace voxdose {
 namespace {
 
 constexpr int kFirstLogBits = 7;
-constexpr std::size_t kMaxPoolBytes = 900'000'000;
+/// Logs of 512 entries for all that a Hopper GPU has in flight. Electrons in the air around a CT need them.
+constexpr std::size_t kMaxPoolBytes = 1'200'000'000;
 constexpr std::uint32_t kMaxChunk = 256;
 constexpr std::uint32_t kOverflowLimit = 1 << 16;
 
