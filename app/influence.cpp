@@ -74,7 +74,7 @@ void MatrixBudget::refuse(const MatrixTooLarge& error) const {
   throw InputError(
       where_,
       R"(the matrix would have {:.2g} entries or so, which need {} of {}, and {} is free. {}, keep )"
-      R"(only the rows of some "regions", or use larger voxels or fewer columns.)",
+      R"(only the rows of some "regions", or use larger voxels, fewer columns or a shorter run.)",
       error.entries,
       format_bytes(entries * (is_memory ? kMemoryPerEntry : matrix_entry_bytes(has_threshold_))),
       is_memory ? "memory" : "disk", format_bytes(is_memory ? memory_bytes_ : disk_bytes_),

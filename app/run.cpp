@@ -203,10 +203,10 @@ void Job::load() {
   options_.first_history = plan_.range.first;
   options_.histories = plan_.range.count;
   rules_.has_ceiling = plan_.has_ceiling;
-  options_.forecasts_matrix = !rules_.target && !rules_.max_seconds;
-  budget_->enforce([&] { run_.emplace(problem_, options_, *ranks_); });
+  run_.emplace(problem_, options_, *ranks_);
   if (earlier_)
     run_->continue_from([&](Sums& sums) { add_stored_sums(*earlier_, regions_, sums); }, plan_.next_test);
+  budget_->enforce([&] { run_->require_matrix_to_fit(rules_); });
 }
 
 /// Such as "4 ranks on NVIDIA H100".

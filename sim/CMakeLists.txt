@@ -31,6 +31,7 @@ add_library(voxdose_sim STATIC
   run/column_pooling.cpp
   run/fingerprint.cpp
   run/history_ranges.cpp
+  run/matrix_limit.cpp
   run/pooling.cpp
   run/precision.cpp
   run/run.cpp

@@ -24,8 +24,7 @@ struct RunOptions {
 
   // For a problem with an influence matrix.
   bool scores_matrix = true;
-  bool forecasts_matrix = true;        ///< False if a rule may end the run long before `histories`.
-  std::size_t matrix_table_bytes = 0;  ///< The most for its table; 0 leaves that to the back end.
+  std::size_t matrix_table_bytes = 0;             ///< The most for its table; 0 leaves that to the back end.
   std::uint64_t max_matrix_entries = UINT64_MAX;  ///< Beyond them, the run throws MatrixTooLarge.
 };
 

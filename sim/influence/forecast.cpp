@@ -27,8 +27,10 @@ double grown(double entries, double exponent, double doublings, double rows) {
   return std::min(entries * std::exp2(growth), rows);
 }
 
-/// The entries that the column will have, over its share of the histories.
-double sample_column(const Model& model, const RunOptions& options, uint32_t number) {
+}  // namespace
+
+EntryForecast::Sample EntryForecast::sample_column(const Model& model, const RunOptions& options,
+                                                   uint32_t number) {
   const auto backend = make_cpu_backend(model, options);
   backend->matrix()->begin_group({number, number + 1}, 0);
   double before = 0;
@@ -43,38 +45,41 @@ double sample_column(const Model& model, const RunOptions& options, uint32_t num
                            (column.histories >= kEnoughHistories || entries >= kEnoughEntries ||
                             done >= kEnoughDrawsPerThread * options.threads);
     if (is_enough || done == options.histories) {
-      const double exponent = before > 0 ? std::min(std::log2(entries / before), 1.0) : 1;
-      const double doublings = std::log2(static_cast<double>(options.histories) / static_cast<double>(done));
-      return grown(entries, exponent, doublings, static_cast<double>(model.columns()->row_count())) *
-             static_cast<double>(done) / static_cast<double>(column.histories);
+      return {.draws = static_cast<double>(done),
+              .share = static_cast<double>(column.histories) / static_cast<double>(done),
+              .entries = entries,
+              .exponent = before > 0 ? std::min(std::log2(entries / before), 1.0) : 1};
     }
     before = entries;
   }
 }
 
-}  // namespace
-
-double forecast_entries(const Model& model, const RunOptions& options) {
+EntryForecast::EntryForecast(const Model& model, const RunOptions& options)
+    : rows_(static_cast<double>(model.columns()->row_count())) {
   RunOptions pilot = options;
   if (options.device == Device::kGpu || options.threads == 0) pilot.threads = omp_get_max_threads();
   pilot.max_matrix_entries = UINT64_MAX;
   TableMemory host;
   const ColumnsView columns = model.columns()->view(host, model.sources().view(host), options.seed);
-  // The columns of the first histories are drawn by their shares, which the samples divide out again.
-  const uint64_t samples = std::min<uint64_t>(kSamples, options.histories);
-  double total = 0;
-  for (uint64_t i = 0; i < samples; ++i)
-    total += sample_column(model, pilot,
-                           columns.column_of(options.first_history + i, {0, model.columns()->count()}));
-  return samples == 0 ? 0 : total / static_cast<double>(samples);
+  for (uint64_t i = 0; i < std::min<uint64_t>(kSamples, options.histories); ++i) {
+    const uint32_t column = columns.column_of(options.first_history + i, {0, model.columns()->count()});
+    samples_.push_back(sample_column(model, pilot, column));
+  }
 }
 
-void require_matrix_to_fit(const Model& model, const RunOptions& options) {
+double EntryForecast::entries_after(double histories) const {
+  // The columns of the first histories are drawn by their shares, which are divided out again.
+  double total = 0;
+  for (const Sample& sample : samples_)
+    total +=
+        grown(sample.entries, sample.exponent, std::log2(histories / sample.draws), rows_) / sample.share;
+  return total / static_cast<double>(samples_.size());
+}
+
+bool may_outgrow_limit(const Model& model, const RunOptions& options) {
   const Columns* columns = model.columns();
-  if (columns == nullptr || columns->threshold() > 0) return;
-  if (columns->count() * columns->row_count() <= options.max_matrix_entries) return;
-  const double entries = forecast_entries(model, options);
-  if (entries > static_cast<double>(options.max_matrix_entries)) throw MatrixTooLarge(entries);
+  return columns != nullptr && columns->threshold() == 0 &&
+         columns->count() * columns->row_count() > options.max_matrix_entries;
 }
 
 }  // namespace voxdose

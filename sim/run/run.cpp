@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "sim/backend.h"
-#include "sim/influence/forecast.h"
 #include "sim/run/pooling.h"
 #include "sim/transport/model.h"
 
@@ -46,9 +45,7 @@ Run::Run(const Problem& problem, const RunOptions& options, Ranks& ranks)
       model_(std::make_unique<Model>(problem)),
       backend_(make_backend(*model_, options)),
       sizer_(backend_->smallest_batch()),
-      next_history_(options.first_history) {
-  if (ranks.is_root() && options.forecasts_matrix) require_matrix_to_fit(*model_, options);
-}
+      next_history_(options.first_history) {}
 
 Run::~Run() = default;
 
@@ -92,6 +89,7 @@ RunState Run::finish_by_histories(const StopRules& rules, const RunHooks& hooks)
     stop = test(rules, end);
     if (hooks.wants_precision && !stop) glance(rules);
     state_.elapsed_seconds = seconds_since(start_);
+    if (!stop) require_matrix_to_fit(rules);
     if (ranks_->is_root() && hooks.on_progress) hooks.on_progress(state_);
   }
   state_.reason = *stop;

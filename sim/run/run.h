@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "sim/influence/forecast.h"
 #include "sim/run/batches.h"
 #include "sim/run/ranks.h"
 #include "sim/run/stop_rules.h"
@@ -45,7 +46,6 @@ struct RunHooks {
 class Run {
  public:
   /// Builds the tables, with no word to the other ranks. The problem and the ranks must outlive it.
-  /// Throws MatrixTooLarge if that can be foreseen.
   Run(const Problem& problem, const RunOptions& options, Ranks& ranks);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
@@ -54,6 +54,11 @@ class Run {
   /// On the root, before `finish`: starts from earlier histories, which `add` adds to the sums and their
   /// count. `next_test` is what their state had for the same target, or else 0.
   void continue_from(const std::function<void(Sums&)>& add, std::uint64_t next_test);
+
+  /// Throws MatrixTooLarge on the root, with no word to the other ranks, if a matrix with no threshold is
+  /// forecast to outgrow its limit before the rules end the run. `finish` repeats this after each batch,
+  /// since only then can it tell how far a target or a time limit leads.
+  void require_matrix_to_fit(const StopRules& rules = {});
 
   /// Runs the options' histories, unless a rule ends it first. Every rank calls it, once, and gets the same
   /// count and reason. Throws std::runtime_error if the device fails. A matrix with a threshold takes no time
@@ -96,6 +101,7 @@ class Run {
   std::unique_ptr<Model> model_;
   std::unique_ptr<Backend> backend_;
   BatchSizer sizer_;
+  std::optional<EntryForecast> forecast_;
   Sums* sums_ = nullptr;
   RunState state_;
   std::uint64_t next_history_;

@@ -55,4 +55,10 @@ std::optional<double> histories_needed(const Target& target, const Precision& pr
   return static_cast<double>(precision.histories) * ratio * ratio;
 }
 
+double surely_needed(const Target& target, const Precision& precision) {
+  constexpr double kTelling = 0.3;  // Ten hits. Fewer show only that the uncertainty is at least this.
+  const double ratio = std::min(precision.relative.value_or(0), kTelling) / target.uncertainty;
+  return static_cast<double>(precision.histories) * ratio * ratio / 2;
+}
+
 }  // namespace voxdose

@@ -45,5 +45,7 @@ std::uint64_t next_test(const Target& target, const Precision& last);
 
 /// By the law of 1/sqrt(N), if anything has scored.
 std::optional<double> histories_needed(const Target& target, const Precision& precision);
+/// Fewer than that by a safe margin, or 0 if nothing has scored.
+double surely_needed(const Target& target, const Precision& precision);
 
 }  // namespace voxdose

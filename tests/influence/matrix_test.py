@@ -212,7 +212,9 @@ class Refusals(MatrixTest):
     def test_a_matrix_that_would_not_fit(self):
         grid = {"shape": [200, 200, 200], "voxel_cm": [0.1, 0.1, 0.1], "corner_cm": [-10, -10, 0]}
         changes = {"grid": grid, "sources": [BEAM | {"beamlets": [100, 100]}], "regions": None}
-        self.refuses_run(changes, ["--histories", "1e13"], "entries or so", '"threshold": 0.001')
+        for rule in (["--histories", "1e13"], ["--target-uncertainty", "0.001%"], ["--max-seconds", "1e7"]):
+            with self.subTest(rule[0]):
+                self.refuses_run(changes, rule, "entries or so", '"threshold": 0.001')
 
     def test_results_and_weights(self):
         self.simulate(**CUT)

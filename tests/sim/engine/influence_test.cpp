@@ -274,12 +274,34 @@ TEST_P(Influence, AMatrixThatOutgrowsItsLimitEndsTheRun) {
   Problem problem = twelve_columns(kPhoton, 0.08, false);
   RunOptions run = options(20'000, false);
   const auto entries = static_cast<double>(count_entries(simulate(problem, run).sums.columns));
-  EXPECT_NEAR(forecast_entries(Model(problem), run), entries, 0.3 * entries);
+  EXPECT_NEAR(EntryForecast(Model(problem), run).entries_after(20'000), entries, 0.3 * entries);
   run.max_matrix_entries = static_cast<uint64_t>(entries / 2);
   Ranks alone;
-  EXPECT_THROW(voxdose::Run(problem, run, alone), MatrixTooLarge);
+  EXPECT_THROW(voxdose::Run(problem, run, alone).require_matrix_to_fit(), MatrixTooLarge);
   problem.influence->threshold = 1e-9;
   EXPECT_THROW(simulate(problem, run), MatrixTooLarge);
+}
+
+TEST_P(Influence, TheForecastFollowsTheStopRulesAndEarlierHistories) {
+  constexpr uint64_t kFitting = 20'000;
+  const Problem problem = twelve_columns(kPhoton, 0.08, false);
+  RunOptions run = options(kFitting, true);
+  run.max_matrix_entries = count_entries(simulate(problem, run).sums.columns);
+  run.histories = 1'000'000'000;
+  Ranks alone;
+  const auto run_to = [&](double uncertainty, const RunHooks& hooks) {
+    return voxdose::Run(problem, run, alone)
+        .finish({.target = Target{uncertainty, 0}, .max_seconds = {}}, hooks);
+  };
+  EXPECT_EQ(run_to(0.05, {}).reason, StopReason::kTarget);
+  RunHooks hooks;
+  hooks.on_progress = [&](const RunState& state) { EXPECT_LT(state.histories, kFitting / 4); };
+  EXPECT_THROW(run_to(1e-3, hooks), MatrixTooLarge);
+
+  run.histories = 10;
+  voxdose::Run resumed(problem, run, alone);
+  resumed.continue_from([](Sums& sums) { sums.histories = 50 * kFitting; }, 0);
+  EXPECT_THROW(resumed.require_matrix_to_fit(), MatrixTooLarge);
 }
 
 }  // namespace
