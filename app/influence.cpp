@@ -73,7 +73,7 @@ void MatrixBudget::refuse(const MatrixTooLarge& error) const {
   const bool is_memory = entries > memory_bytes_ / kMemoryPerEntry;
   throw InputError(
       where_,
-      R"(the matrix would have {:.2g} entries or so, which need {} of {}, and {} is free. {}, keep )"
+      R"(the matrix would have {:.2g} entries or more, which need {} of {}, and {} is free. {}, keep )"
       R"(only the rows of some "regions", or use larger voxels, fewer columns or a shorter run.)",
       error.entries,
       format_bytes(entries * (is_memory ? kMemoryPerEntry : matrix_entry_bytes(has_threshold_))),

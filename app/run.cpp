@@ -206,7 +206,6 @@ void Job::load() {
   run_.emplace(problem_, options_, *ranks_);
   if (earlier_)
     run_->continue_from([&](Sums& sums) { add_stored_sums(*earlier_, regions_, sums); }, plan_.next_test);
-  budget_->enforce([&] { run_->require_matrix_to_fit(rules_); });
 }
 
 /// Such as "4 ranks on NVIDIA H100".

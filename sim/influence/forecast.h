@@ -1,37 +1,20 @@
 #pragma once
 
-#include <vector>
+#include <cstdint>
+#include <span>
 
-#include "sim/simulation.h"
+#include "sim/influence/column_sums.h"
 
 namespace voxdose {
 
-class Model;
+/// How a matrix with no threshold will grow, judged by its columns so far.
+struct EntryForecast {
+  /// For columns of so many rows, once the run has so many histories in all.
+  EntryForecast(std::span<const ColumnSums> columns, std::uint64_t rows, double histories);
 
-/// How a matrix grows with its histories, before any threshold.
-class EntryForecast {
- public:
-  /// Runs the first histories of a few columns on the CPU: no more than the options have, which is at
-  /// least 1.
-  EntryForecast(const Model& model, const RunOptions& options);
-
-  [[nodiscard]] double entries_after(double histories) const;
-
- private:
-  struct Sample {
-    double draws;  ///< The histories of all columns that it looked through.
-    double share;  ///< Of those, the column's own.
-    double entries;
-    double exponent;  ///< Of the entries against the histories, at the end.
-  };
-
-  static Sample sample_column(const Model& model, const RunOptions& options, std::uint32_t number);
-
-  double rows_;
-  std::vector<Sample> samples_;
+  double likely = 0;            ///< From far ahead this is mostly too low.
+  double least = 0;             ///< With a margin that widens with the distance.
+  double most_per_history = 0;  ///< Each further history adds fewer than those before it.
 };
-
-/// Whether the model has a matrix with no threshold, which would pass the options' limit if it were full.
-bool may_outgrow_limit(const Model& model, const RunOptions& options);
 
 }  // namespace voxdose

@@ -95,6 +95,8 @@ class MatrixTable : public MatrixTally {
     require_room(stored_entries());
   }
 
+  [[nodiscard]] std::span<const ColumnSums> columns() const override { return setup_.sums; }
+
   void make_room() override {
     // An empty table that refuses must grow whatever the budget, or nothing would ever fit.
     if (table_.shape().capacity < largest_.capacity || table_.size() == 0) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 
+#include "sim/influence/column_sums.h"
 #include "sim/influence/threshold.h"
 
 namespace voxdose {
@@ -46,6 +48,8 @@ class MatrixTally {
 
   /// Empties the table into the columns, with no cut.
   virtual void drain() = 0;
+  /// They are whole after `drain`.
+  [[nodiscard]] virtual std::span<const ColumnSums> columns() const = 0;
   /// For when the table has refused amounts: grows it, or else drains it.
   virtual void make_room() = 0;
 };

@@ -89,7 +89,7 @@ RunState Run::finish_by_histories(const StopRules& rules, const RunHooks& hooks)
     stop = test(rules, end);
     if (hooks.wants_precision && !stop) glance(rules);
     state_.elapsed_seconds = seconds_since(start_);
-    if (!stop) require_matrix_to_fit(rules);
+    if (!stop) require_matrix_to_fit(rules, end);
     if (ranks_->is_root() && hooks.on_progress) hooks.on_progress(state_);
   }
   state_.reason = *stop;

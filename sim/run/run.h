@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 
-#include "sim/influence/forecast.h"
 #include "sim/run/batches.h"
 #include "sim/run/ranks.h"
 #include "sim/run/stop_rules.h"
@@ -55,14 +54,9 @@ class Run {
   /// count. `next_test` is what their state had for the same target, or else 0.
   void continue_from(const std::function<void(Sums&)>& add, std::uint64_t next_test);
 
-  /// Throws MatrixTooLarge on the root, with no word to the other ranks, if a matrix with no threshold is
-  /// forecast to outgrow its limit before the rules end the run. `finish` repeats this after each batch,
-  /// since only then can it tell how far a target or a time limit leads.
-  void require_matrix_to_fit(const StopRules& rules = {});
-
   /// Runs the options' histories, unless a rule ends it first. Every rank calls it, once, and gets the same
-  /// count and reason. Throws std::runtime_error if the device fails. A matrix with a threshold takes no time
-  /// limit, earlier histories or checkpoints.
+  /// count and reason. Throws std::runtime_error if the device fails, and MatrixTooLarge on the rank that
+  /// finds it so. A matrix with a threshold takes no time limit, earlier histories or checkpoints.
   RunState finish(const StopRules& rules = {}, const RunHooks& hooks = {});
 
   /// On the root, after `finish`: all ranks' sums.
@@ -89,6 +83,8 @@ class Run {
   [[nodiscard]] Round agree(const StopRules& rules, const RunHooks& hooks);
   void run_batch(Round& round, std::uint64_t end);
   [[nodiscard]] std::optional<StopReason> test(const StopRules& rules, std::uint64_t end);
+  [[nodiscard]] double foreseen_histories(const StopRules& rules, std::uint64_t end) const;
+  void require_matrix_to_fit(const StopRules& rules, std::uint64_t end);
   void measure(const StopRules& rules);
   void glance(const StopRules& rules);
   void pool();
@@ -101,12 +97,15 @@ class Run {
   std::unique_ptr<Model> model_;
   std::unique_ptr<Backend> backend_;
   BatchSizer sizer_;
-  std::optional<EntryForecast> forecast_;
   Sums* sums_ = nullptr;
   RunState state_;
   std::uint64_t next_history_;
   bool is_pooled_ = true;  ///< Whether the root has all the sums.
   std::optional<float> least_density_g_cm3_;
+  struct {
+    std::uint64_t histories = 0;
+    double most_per_history = 0;
+  } last_forecast_;  ///< Of the matrix's entries.
   Clock::time_point start_;
   Clock::time_point last_checkpoint_;
   double checkpoint_cost_seconds_ = 0;

@@ -56,9 +56,10 @@ std::optional<double> histories_needed(const Target& target, const Precision& pr
 }
 
 double surely_needed(const Target& target, const Precision& precision) {
-  constexpr double kTelling = 0.3;  // Ten hits. Fewer show only that the uncertainty is at least this.
-  const double ratio = std::min(precision.relative.value_or(0), kTelling) / target.uncertainty;
-  return static_cast<double>(precision.histories) * ratio * ratio / 2;
+  // The uncertainty is one over the root of the hits, and that root may be 2 higher than it seems.
+  const double relative = precision.relative.value_or(0);
+  const double ratio = relative / (1 + 2 * relative) / target.uncertainty;
+  return static_cast<double>(precision.histories) * ratio * ratio;
 }
 
 }  // namespace voxdose

@@ -214,7 +214,7 @@ class Refusals(MatrixTest):
         changes = {"grid": grid, "sources": [BEAM | {"beamlets": [100, 100]}], "regions": None}
         for rule in (["--histories", "1e13"], ["--target-uncertainty", "0.001%"], ["--max-seconds", "1e7"]):
             with self.subTest(rule[0]):
-                self.refuses_run(changes, rule, "entries or so", '"threshold": 0.001')
+                self.refuses_run(changes, rule, "entries or more", '"threshold": 0.001')
 
     def test_results_and_weights(self):
         self.simulate(**CUT)

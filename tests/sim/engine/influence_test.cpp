@@ -270,38 +270,53 @@ TEST_P(Influence, AColumnAgreesWithItsBeamletRunAlone) {
   }
 }
 
-TEST_P(Influence, AMatrixThatOutgrowsItsLimitEndsTheRun) {
-  Problem problem = twelve_columns(kPhoton, 0.08, false);
-  RunOptions run = options(20'000, false);
-  const auto entries = static_cast<double>(count_entries(simulate(problem, run).sums.columns));
-  EXPECT_NEAR(EntryForecast(Model(problem), run).entries_after(20'000), entries, 0.3 * entries);
-  run.max_matrix_entries = static_cast<uint64_t>(entries / 2);
-  Ranks alone;
-  EXPECT_THROW(voxdose::Run(problem, run, alone).require_matrix_to_fit(), MatrixTooLarge);
-  problem.influence->threshold = 1e-9;
+TEST_P(Influence, TheForecastIsNearTheEntriesThatCome) {
+  const Problem problem = twelve_columns(kPhoton, 0.08, false);
+  for (const bool analog : {true, false}) {
+    const auto entries =
+        static_cast<double>(count_entries(simulate(problem, options(20'000, analog)).sums.columns));
+    const EntryForecast forecast(simulate(problem, options(1000, analog)).sums.columns, kVoxels + 2, 20'000);
+    EXPECT_NEAR(forecast.likely, entries, 0.3 * entries);
+    EXPECT_LT(forecast.least, entries);
+    EXPECT_GT(forecast.most_per_history * 20'000, entries);
+  }
+}
+
+TEST_P(Influence, AMatrixThatJustFitsIsFinishedWithTheSameBits) {
+  const Problem problem = twelve_columns(kPhoton, 0.08, false);
+  RunOptions run = options(20'000, true);
+  const Sums free = simulate(problem, run).sums;
+  run.max_matrix_entries = count_entries(free.columns);
+  EXPECT_TRUE(simulate(problem, run).sums.columns == free.columns);
+  --run.max_matrix_entries;
   EXPECT_THROW(simulate(problem, run), MatrixTooLarge);
 }
 
-TEST_P(Influence, TheForecastFollowsTheStopRulesAndEarlierHistories) {
+TEST_P(Influence, AMatrixWithAThresholdKeepsToItsLimit) {
+  Problem problem = twelve_columns(kPhoton, 0.08, false);
+  problem.influence->threshold = 1e-9;
+  RunOptions run = options(20'000, false);
+  run.max_matrix_entries = count_entries(simulate(problem, run).sums.columns) / 2;
+  EXPECT_THROW(simulate(problem, run), MatrixTooLarge);
+}
+
+TEST_P(Influence, ARunThatIsTooLongForItsMatrixIsRefusedEarly) {
   constexpr uint64_t kFitting = 20'000;
   const Problem problem = twelve_columns(kPhoton, 0.08, false);
   RunOptions run = options(kFitting, true);
   run.max_matrix_entries = count_entries(simulate(problem, run).sums.columns);
   run.histories = 1'000'000'000;
   Ranks alone;
-  const auto run_to = [&](double uncertainty, const RunHooks& hooks) {
-    return voxdose::Run(problem, run, alone)
-        .finish({.target = Target{uncertainty, 0}, .max_seconds = {}}, hooks);
+  const auto finish = [&](const StopRules& rules, const RunHooks& hooks) {
+    return voxdose::Run(problem, run, alone).finish(rules, hooks);
   };
-  EXPECT_EQ(run_to(0.05, {}).reason, StopReason::kTarget);
-  RunHooks hooks;
-  hooks.on_progress = [&](const RunState& state) { EXPECT_LT(state.histories, kFitting / 4); };
-  EXPECT_THROW(run_to(1e-3, hooks), MatrixTooLarge);
+  EXPECT_EQ(finish({.target = Target{0.08, 0}, .max_seconds = {}}, {}).reason, StopReason::kTarget);
 
-  run.histories = 10;
-  voxdose::Run resumed(problem, run, alone);
-  resumed.continue_from([](Sums& sums) { sums.histories = 50 * kFitting; }, 0);
-  EXPECT_THROW(resumed.require_matrix_to_fit(), MatrixTooLarge);
+  RunHooks hooks;
+  hooks.on_progress = [&](const RunState& state) { ASSERT_LT(state.histories, kFitting); };
+  EXPECT_THROW(finish({}, hooks), MatrixTooLarge);
+  EXPECT_THROW(finish({.target = Target{1e-3, 0}, .max_seconds = {}}, hooks), MatrixTooLarge);
+  EXPECT_THROW(finish({.target = {}, .max_seconds = 1e6}, hooks), MatrixTooLarge);
 }
 
 }  // namespace
