@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -54,7 +55,8 @@ class CpuBackend final : public Backend {
   void run(std::uint64_t first_history, std::uint64_t count) override {
     for_each_window(sources_, first_history, count, [&](const PhaseSpaceWindow& window, auto, auto) {
       window_ = window;
-      run_window(window.first_history, window.histories);
+      for (std::uint64_t done = 0; done < window.histories;)
+        done += run_some(window.first_history + done, window.histories - done);
     });
   }
 
@@ -94,8 +96,12 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  void run_window(std::uint64_t first_history, std::uint64_t count) {
-    const std::uint64_t chunk = std::clamp<std::uint64_t>(count / (128 * workers_.size()), 1, 1024);
+  /// Returns how many it has run: all, unless a matrix's table fills. The totals that wait for room are then
+  /// at most one chunk's for each thread.
+  std::uint64_t run_some(std::uint64_t first_history, std::uint64_t count) {
+    const std::uint64_t chunk =
+        std::clamp<std::uint64_t>(count / (128 * workers_.size()), 1, matrix_ ? 256 : 1024);
+    std::atomic<std::uint64_t> next = 0;
     std::uint64_t emitted = 0;
     std::uint64_t escaped = 0;
     std::uint32_t overflows = 0;
@@ -103,8 +109,9 @@ class CpuBackend final : public Backend {
     {
       const int thread = omp_get_thread_num();
       Worker& worker = *workers_[thread];
-#pragma omp for schedule(dynamic) nowait
-      for (std::uint64_t first = 0; first < count; first += chunk) {
+      while (!matrix_ || !matrix_->writer(thread)->is_refused()) {
+        const std::uint64_t first = next.fetch_add(chunk, std::memory_order_relaxed);
+        if (first >= count) break;
         const std::uint64_t part = std::min(chunk, count - first);
         const Ledger ledger = matrix_ ? matrix_->run(thread, worker, first_history + first, part)
                                       : worker.run(first_history + first, part);
@@ -116,6 +123,7 @@ class CpuBackend final : public Backend {
     }
     add_ledger(sums_, {emitted, escaped, overflows});
     if (matrix_) matrix_->flush();
+    return std::min(next.load(), count);
   }
 
   const Sources& sources_;

@@ -1,4 +1,4 @@
-"""Input just past each limit of docs/limits.md is refused in little memory, by a message that states it."""
+"""Under a memory cap, input just past each limit of docs/limits.md is refused, and a small job runs."""
 
 import gzip
 import json
@@ -36,6 +36,14 @@ class Limits(ProgramTest):
                 self.configure(**changes)
             self.assertIn(said, self.voxdose(*command, status=2, preexec_fn=cap_memory).stderr)
             self.assertFalse((self.folder / "dose.h5").exists())
+
+    def test_a_small_matrix_of_many_deposits_runs_under_the_cap(self):
+        beam = {"type": "parallel", "particle": "proton", "energy": {"MeV": 100}, "center_cm": [0, 0, 0]}
+        beam |= {"direction": [0, 0, 1], "field_cm": [2, 2], "beamlets": [4, 4]}
+        grid = {"shape": [40, 40, 80], "voxel_cm": [0.1, 0.1, 0.1], "corner_cm": [-2, -2, 0]}
+        self.configure(grid=grid, sources=[beam], physics=None, score={"influence": True})
+        reply = self.voxdose(*RUN, "--histories", "3e5", "--threads", 2, preexec_fn=cap_memory)
+        self.assertIn("entries in 16 columns", reply.stdout)
 
     def write(self, name: str, text: str, size: int | None = None) -> str:
         """With a size, the text is followed by blanks and then a hole, which takes no space."""
