@@ -57,9 +57,8 @@ std::optional<double> histories_needed(const Target& target, const Precision& pr
 
 double surely_needed(const Target& target, const Precision& precision) {
   // The uncertainty is one over the root of the hits, and that root may be 2 higher than it seems.
-  const double relative = precision.relative.value_or(0);
-  const double ratio = relative / (1 + 2 * relative) / target.uncertainty;
-  return static_cast<double>(precision.histories) * ratio * ratio;
+  const double margin = 1 + 2 * precision.relative.value_or(0);
+  return histories_needed(target, precision).value_or(0) / (margin * margin);
 }
 
 }  // namespace voxdose
