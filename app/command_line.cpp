@@ -1,29 +1,25 @@
-#include "app/command_line.h"
-
 #include <fmt/ranges.h>
-
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <limits>
+#include <optional>
 #include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "app/apply.h"
-#include "app/check.h"
-#include "app/compare.h"
+#include "app/commands.h"
 #include "app/console.h"
-#include "app/export.h"
-#include "app/inspect.h"
-#include "app/materials.h"
-#include "app/merge.h"
 #include "app/options.h"
-#include "app/report.h"
-#include "app/run.h"
-
-#include "io/text.h"
+#include "io/job/commands.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {
@@ -31,12 +27,29 @@ namespace {
 using namespace options;
 
 constexpr std::uint64_t kMaxCount = std::numeric_limits<std::uint64_t>::max();
-constexpr double kLeastRbe = 0.1;
-constexpr double kMostRbe = 20;
 /// In the order of Verdict.
 constexpr std::array kVerdictStatuses = {0, 1, 3};
 
-void add_stop_rules(CLI::App& run, RunArguments& arguments) {
+/// The arguments of all commands, of which one runs.
+struct Arguments {
+  std::string input;
+  std::vector<std::string> inputs;
+  std::string second_input;
+  std::string output;
+  std::optional<std::string> report;
+  bool overwrite = false;
+  bool json = false;
+  bool no_mpi = false;
+  RunRequest run;
+  InspectRequest inspect;
+  ScaleRequest scale;
+  ExportRequest exported;
+  CompareRequest compare;
+};
+
+void print(const std::string& text) { fmt::print("{}", text); }
+
+void add_stop_rules(CLI::App& run, RunRequest& arguments) {
   const auto store_target = [&](const std::string& text) {
     const auto share = parse_share(text);
     if (!share || *share < kMinTarget || *share > kMaxTarget) {
@@ -58,10 +71,11 @@ void add_stop_rules(CLI::App& run, RunArguments& arguments) {
              "Save the result so far this often (default 60)");
 }
 
-void add_run(CLI::App& app, RunArguments& arguments, int& status) {
+void add_run(CLI::App& app, Arguments& all, int& status) {
+  RunRequest& arguments = all.run;
   CLI::App& run = *app.add_subcommand("run", "Simulate a configuration and write the dose to an HDF5 file");
-  run.add_option("CONFIG", arguments.config, "The configuration, in JSON")->required()->type_name("");
-  run.add_option("-o,--output", arguments.output, "The result file")->required()->type_name("OUT.h5");
+  run.add_option("CONFIG", all.input, "The configuration, in JSON")->required()->type_name("");
+  run.add_option("-o,--output", all.output, "The result file")->required()->type_name("OUT.h5");
   add_count(run, "--histories", arguments.histories, 1, kMaxCount,
             "How many source particles, such as 1e9; a ceiling with a stop rule, the total with --resume");
   add_stop_rules(run, arguments);
@@ -75,18 +89,21 @@ void add_run(CLI::App& app, RunArguments& arguments, int& status) {
       run.add_flag("--overwrite", arguments.overwrite, "Replace the result file if it exists");
   run.add_flag("--resume", arguments.resume, "Continue or extend the result file if it exists")
       ->excludes(overwrite);
-  run.add_flag("--no-mpi", arguments.no_mpi, "Under mpirun or srun, make each process a run of its own");
-  run.add_flag("--analog", arguments.analog, "No variance reduction, and plain energy-deposit scoring");
-  run.add_flag("--no-uncertainty", arguments.no_uncertainty, "Score the dose only");
+  run.add_flag("--no-mpi", all.no_mpi, "Under mpirun or srun, make each process a run of its own");
+  add_flag(run, "--analog", arguments.analog, "No variance reduction, and plain energy-deposit scoring");
+  add_flag(run, "--no-uncertainty", arguments.no_uncertainty, "Score the dose only");
   run.footer(
       "Options override the keys of the same name under \"run\".\n\nExamples:\n"
       "  voxdose run configs/water-6mv.json -o dose.h5 --histories 1e8\n"
       "  voxdose run configs/water-6mv.json -o dose.h5 --target-uncertainty 1% --max-seconds 600 --resume\n"
       "  mpirun -n 4 voxdose run configs/water-6mv.json -o dose.h5");
-  run.callback([&] { status = run_command(arguments); });
+  run.callback([&] {
+    all.run.output = all.output;
+    status = run_command(all.input, all.run, all.no_mpi);
+  });
 }
 
-void add_merge(CLI::App& app, MergeArguments& arguments) {
+void add_merge(CLI::App& app, Arguments& arguments) {
   CLI::App& merge = *app.add_subcommand("merge", "Pool independent runs of one problem, exactly");
   merge.add_option("RESULTS", arguments.inputs, "Runs with different seeds or ranges of histories")
       ->required()
@@ -97,18 +114,29 @@ void add_merge(CLI::App& app, MergeArguments& arguments) {
       "Example:\n  voxdose run plan.json -o part-1.h5 --seed 1\n  voxdose run plan.json -o part-2.h5 --seed "
       "2\n"
       "  voxdose merge part-*.h5 -o dose.h5");
-  merge.callback([&] { merge_command(arguments); });
+  merge.callback([&] {
+    std::vector<ResultInput> inputs;
+    inputs.reserve(arguments.inputs.size());
+    for (const std::string& path : arguments.inputs) inputs.push_back({path});
+    const Result merged = voxdose::merge(inputs, arguments.output, arguments.overwrite, console_hooks());
+    TextReport text;
+    text.row("Merged", "{} result{}", inputs.size(), inputs.size() == 1 ? "" : "s");
+    print(text.str() + describe_run(merged, nullptr, arguments.output));
+  });
 }
 
-void add_check(CLI::App& app, CheckArguments& arguments) {
+void add_check(CLI::App& app, Arguments& arguments) {
   CLI::App& check = *app.add_subcommand("check", "Check a configuration and describe it, without transport");
-  check.add_option("CONFIG", arguments.config, "The configuration, in JSON")->required()->type_name("");
+  check.add_option("CONFIG", arguments.input, "The configuration, in JSON")->required()->type_name("");
   CLI::Option* report =
       add_text(check, "--report", arguments.report, "Also draw the beams on the phantom, in this page")
           ->type_name("FILE.html");
   check.add_flag("--overwrite", arguments.overwrite, "Replace the page if it exists")->needs(report);
   check.footer("Examples:\n  voxdose check plan.json\n  voxdose check plan.json --report beams.html");
-  check.callback([&] { check_command(arguments); });
+  check.callback([&] {
+    print(Job(read_configuration(arguments.input))
+              .check(arguments.report, arguments.overwrite, console_hooks()));
+  });
 }
 
 std::array<CLI::Option*, 2> add_line(CLI::App& command, LineArguments& line) {
@@ -118,9 +146,9 @@ std::array<CLI::Option*, 2> add_line(CLI::App& command, LineArguments& line) {
                      "Average over a square this wide, across the line")};
 }
 
-void add_scale(CLI::App& command, ScaleArguments& scale) {
+void add_scale(CLI::App& command, ScaleRequest& scale) {
   CLI::Option* factor =
-      add_number(command, "--scale", scale.factor, 1e-50, 1e50,
+      add_number(command, "--scale", scale.factor, kLeastScale, kMostScale,
                  "Multiply the doses by this; of those per history, it is the number of real particles");
   add_text(command, "--prescribe", scale.prescription,
            "Scale so that a region's mean dose, or its D95, is this")
@@ -128,12 +156,11 @@ void add_scale(CLI::App& command, ScaleArguments& scale) {
       ->excludes(factor);
 }
 
-void add_inspect(CLI::App& app, InspectArguments& arguments) {
+void add_inspect(CLI::App& app, Arguments& all) {
+  InspectRequest& arguments = all.inspect;
   CLI::App& inspect =
       *app.add_subcommand("inspect", "Summarise a result, or print its dose at a point or along a line");
-  inspect.add_option("RESULT", arguments.result, "A file that `voxdose run` wrote")
-      ->required()
-      ->type_name("");
+  inspect.add_option("RESULT", all.input, "A file that `voxdose run` wrote")->required()->type_name("");
   CLI::Option* json = inspect.add_flag("--json", arguments.json, "Print JSON");
   CLI::Option* at =
       add_point(inspect, "--at", arguments.at_cm, "The dose at this point, in cm, interpolated");
@@ -146,12 +173,12 @@ void add_inspect(CLI::App& app, InspectArguments& arguments) {
       "Examples:\n  voxdose inspect dose.h5 --at 0 0 10\n  voxdose inspect dose.h5 --prescribe "
       "target:D95=60\n"
       "  voxdose inspect dose.h5 --profile z --through 0 0 0 --average-cm 1 > depth.csv");
-  inspect.callback([&] { inspect_command(arguments); });
+  inspect.callback([&] { print(voxdose::inspect({all.input}, all.inspect, console_hooks())); });
 }
 
-void add_report(CLI::App& app, ReportArguments& arguments) {
+void add_report(CLI::App& app, Arguments& arguments) {
   CLI::App& report = *app.add_subcommand("report", "Show a result as one HTML page that works offline");
-  report.add_option("RESULT", arguments.result, "A file that `voxdose run` wrote")->required()->type_name("");
+  report.add_option("RESULT", arguments.input, "A file that `voxdose run` wrote")->required()->type_name("");
   report.add_option("-o,--output", arguments.output, "The page")->required()->type_name("FILE.html");
   add_scale(report, arguments.scale);
   report.add_flag("--overwrite", arguments.overwrite, "Replace the page if it exists");
@@ -159,15 +186,17 @@ void add_report(CLI::App& app, ReportArguments& arguments) {
       "The page has slices, an uncertainty map, profiles, DVHs and the table of regions.\n\nExamples:\n"
       "  voxdose report dose.h5 -o dose.html\n"
       "  voxdose report dose.h5 -o plan.html --prescribe target:D95=60");
-  report.callback([&] { report_command(arguments); });
+  report.callback([&] {
+    print(voxdose::report({arguments.input}, arguments.output, arguments.scale, arguments.overwrite,
+                          console_hooks()));
+  });
 }
 
-void add_export(CLI::App& app, ExportArguments& arguments) {
+void add_export(CLI::App& app, Arguments& all) {
+  ExportRequest& arguments = all.exported;
   CLI::App& command =
       *app.add_subcommand("export", "Write a result as an image, RT Dose, .3ddose, CSV or a matrix");
-  command.add_option("RESULT", arguments.result, "A file that `voxdose run` wrote")
-      ->required()
-      ->type_name("");
+  command.add_option("RESULT", all.input, "A file that `voxdose run` wrote")->required()->type_name("");
   command
       .add_option("-o,--output", arguments.output,
                   "Its suffix is the format: .nii, .nii.gz, .mha, .nrrd, .3ddose, .dcm, .csv, or for a "
@@ -197,15 +226,15 @@ void add_export(CLI::App& app, ExportArguments& arguments) {
       "Examples:\n  voxdose export dose.h5 -o dose.nii.gz\n"
       "  voxdose export dose.h5 -o RD.dcm --prescribe target:D95=60 --plan RP.dcm\n"
       "  voxdose export dose.h5 -o organs.csv --quantity regions --scale 2.5e13");
-  command.callback([&] { export_command(arguments); });
+  command.callback([&] { print(export_result({all.input}, all.exported, console_hooks())); });
 }
 
-void add_apply(CLI::App& app, ApplyArguments& arguments) {
+void add_apply(CLI::App& app, Arguments& arguments) {
   CLI::App& apply = *app.add_subcommand("apply", "Give the dose for one weight on each column of a matrix");
-  apply.add_option("RESULT", arguments.result, "A result with an influence matrix")
-      ->required()
-      ->type_name("");
-  apply.add_option("WEIGHTS", arguments.weights, "Text with each column's number of histories, one a line")
+  apply.add_option("RESULT", arguments.input, "A result with an influence matrix")->required()->type_name("");
+  apply
+      .add_option("WEIGHTS", arguments.second_input,
+                  "Text with each column's number of histories, one a line")
       ->required()
       ->type_name("");
   apply
@@ -214,12 +243,16 @@ void add_apply(CLI::App& app, ApplyArguments& arguments) {
       ->type_name("DOSE");
   apply.add_flag("--overwrite", arguments.overwrite, "Replace the file if it exists");
   apply.footer("Example:\n  voxdose apply matrix.h5 weights.txt -o dose.h5");
-  apply.callback([&] { apply_command(arguments); });
+  apply.callback([&] {
+    print(voxdose::apply({arguments.input}, arguments.second_input, arguments.output, arguments.overwrite,
+                         console_hooks())
+              .text);
+  });
 }
 
 /// A script must never take a failure for a verdict. OpenMP ends the process by itself, with status 1, if it
 /// cannot start its threads.
-int run_compare(const CompareArguments& arguments) {
+int run_compare(const Arguments& arguments) {
   static bool is_comparing = false;
   std::atexit([] {
     if (is_comparing) std::_Exit(kExitBadInput);
@@ -227,7 +260,10 @@ int run_compare(const CompareArguments& arguments) {
   is_comparing = true;
   int status = kExitBadInput;
   try {
-    status = kVerdictStatuses.at(static_cast<std::size_t>(compare_command(arguments)));
+    const ComparedDoses compared =
+        compare({arguments.input}, {arguments.second_input}, arguments.compare, console_hooks());
+    print(describe_comparison(compared, arguments.json));
+    status = kVerdictStatuses.at(static_cast<std::size_t>(compared.comparison.verdict));
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to the standard output.");
   } catch (const std::exception&) {
     report_failure(std::current_exception());
@@ -238,16 +274,15 @@ int run_compare(const CompareArguments& arguments) {
   return status;
 }
 
-void add_compare(CLI::App& app, CompareArguments& arguments, int& status) {
+void add_compare(CLI::App& app, Arguments& all, int& status) {
+  CompareRequest& arguments = all.compare;
   CLI::App& compare = *app.add_subcommand("compare", "Compare a dose with another, or with a measured scan");
   Criteria& criteria = arguments.criteria;
-  compare
-      .add_option("A", arguments.evaluated,
-                  "The dose to judge: a result, RT Dose, an image or a .3ddose file")
+  compare.add_option("A", all.input, "The dose to judge: a result, RT Dose, an image or a .3ddose file")
       ->required()
       ->type_name("");
   compare
-      .add_option("B", arguments.reference,
+      .add_option("B", all.second_input,
                   "The reference: one of those, or a scan in CSV or a water tank's file")
       ->required()
       ->type_name("");
@@ -270,7 +305,8 @@ void add_compare(CLI::App& app, CompareArguments& arguments, int& status) {
   CLI::Option* normalize = compare.add_option_function<std::string>("--normalize", store_normalize,
                                                                     "Scale A so that the peaks are equal");
   normalize->type_name("max");
-  add_number(compare, "--scale", arguments.scale, 1e-50, 1e50, "Multiply A by this")->excludes(normalize);
+  add_number(compare, "--scale", arguments.scale, kLeastScale, kMostScale, "Multiply A by this")
+      ->excludes(normalize);
   add_number(compare, "--rbe", arguments.rbe, kLeastRbe, kMostRbe,
              "The RBE in an EFFECTIVE RT Dose, to compare it with a physical dose");
   compare.add_flag("--assume-aligned", arguments.assume_aligned,
@@ -281,21 +317,21 @@ void add_compare(CLI::App& app, CompareArguments& arguments, int& status) {
   add_number(compare, "--surface-cm", arguments.surface_cm, -kMaxLengthCm, kMaxLengthCm,
              "Where a scan's depth is 0 (default: the grid's lower face)");
   add_line(compare, arguments.line);
-  compare.add_flag("--json", arguments.json, "Print JSON");
+  compare.add_flag("--json", all.json, "Print JSON");
   compare.footer(
       "Exit status: 0 if the doses agree, 1 if they disagree by more than their noise can explain, 3 if "
       "they\n"
       "are too noisy to tell, and 2 if they could not be compared.\n\nExamples:\n"
       "  voxdose compare dose.h5 dosxyz.3ddose --gamma 1%/1mm\n"
       "  voxdose compare dose.h5 pdd.csv --normalize max --average-cm 1");
-  compare.callback([&] { status = run_compare(arguments); });
+  compare.callback([&] { status = run_compare(all); });
 }
 
 void add_materials(CLI::App& app, std::string& name) {
   CLI::App& materials = *app.add_subcommand("materials", "List the built-in materials, or show one");
   materials.add_option("NAME", name, "A material's name, or an element's symbol")->type_name("");
   materials.footer("Examples:\n  voxdose materials\n  voxdose materials bone");
-  materials.callback([&] { materials_command(name); });
+  materials.callback([&] { print(describe_materials(name)); });
 }
 
 std::string manual_folder() {
@@ -322,28 +358,20 @@ void refuse_unknown_command(CLI::App& app, std::string_view word) {
 int run_command_line(int argc, const char* const* argv) {
   CLI::App app("voxdose: Monte Carlo dose in voxel phantoms, with an exact uncertainty, on a GPU or the CPU",
                "voxdose");
-  app.set_version_flag("--version", "voxdose " VOXDOSE_VERSION);
+  app.set_version_flag("--version", fmt::format("voxdose {}", version()));
   app.require_subcommand(1);
 
   int status = kExitSuccess;
-  RunArguments run;
-  CheckArguments check;
-  InspectArguments inspect;
-  ReportArguments report;
-  CompareArguments compare;
-  MergeArguments merge;
-  ExportArguments exported;
-  ApplyArguments applied;
-  std::string material;
-  add_run(app, run, status);
-  add_check(app, check);
-  add_inspect(app, inspect);
-  add_report(app, report);
-  add_compare(app, compare, status);
-  add_merge(app, merge);
-  add_export(app, exported);
-  add_apply(app, applied);
-  add_materials(app, material);
+  Arguments arguments;
+  add_run(app, arguments, status);
+  add_check(app, arguments);
+  add_inspect(app, arguments);
+  add_report(app, arguments);
+  add_compare(app, arguments, status);
+  add_merge(app, arguments);
+  add_export(app, arguments);
+  add_apply(app, arguments);
+  add_materials(app, arguments.input);
   // After the commands, which would inherit it.
   app.footer([] {
     return fmt::format(

@@ -1,15 +1,26 @@
 #include "app/console.h"
 
-#include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
-#include <new>
+#include <exception>
+#include <string>
+#include <string_view>
 
-#include "io/input_error.h"
-#include "io/text.h"
+#include "app/signals.h"
+#include "io/report/summaries.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
+namespace {
+
+constexpr std::size_t kBarWidth = 16;
+constexpr double kRedrawSeconds = 0.1;
+constexpr double kLogSeconds = 30;
+constexpr const char* kEraseLine = "\r\x1b[K";
+
+}  // namespace
 
 void print_note(std::string_view text) { fmt::print(stderr, "note: {}\n", printable(text)); }
 
@@ -30,39 +41,33 @@ int report_failure(const std::exception_ptr& failure, const std::string& prefix)
   return kExitFailure;
 }
 
-void print_labelled(std::string_view label, std::string_view text) {
-  fmt::print("{:<13} {}\n", label, printable(text));
+JobHooks console_hooks() {
+  JobHooks hooks;
+  hooks.on_note = print_note;
+  hooks.on_draft = remove_on_signal;
+  return hooks;
 }
 
-std::string format_count(std::uint64_t count) {
-  std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return digits;
+ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1) {}
+
+void ProgressBar::erase() {
+  if (on_terminal_ && drawn_at_seconds_) std::fputs(kEraseLine, stderr);
+  drawn_at_seconds_.reset();
 }
 
-std::string format_duration(double seconds) {
-  if (seconds < 99.5) return fmt::format("{:.3g} s", seconds);
-  const double whole = std::round(seconds);
-  if (whole < 3600) return fmt::format("{:.0f} min {:02.0f} s", std::floor(whole / 60), std::fmod(whole, 60));
-  return fmt::format("{:.0f} h {:02.0f} min", std::floor(whole / 3600),
-                     std::floor(std::fmod(whole, 3600) / 60));
-}
+void ProgressBar::update(const Progress& progress) {
+  const double seconds = progress.elapsed_seconds;
+  if (seconds - drawn_at_seconds_.value_or(0) < (on_terminal_ ? kRedrawSeconds : kLogSeconds)) return;
+  drawn_at_seconds_ = seconds;
 
-std::string format_device(std::string_view name, std::size_t device_bytes) {
-  if (device_bytes == 0) return std::string(name);
-  return fmt::format("{}, {} of its memory", name, format_bytes(device_bytes));
-}
-
-std::string format_grid(const Grid& grid) {
-  return fmt::format("{} voxels of {:g} cm", fmt::join(grid.shape, " x "), fmt::join(grid.voxel_cm, " x "));
-}
-
-std::string format_physics(bool electron_transport, const TransportLimits& limits) {
-  if (limits.are_of_protons()) return "protons, followed to rest; neutrons and photons count as escaped";
-  if (!electron_transport) return fmt::format("kerma; photon cut-off {:.3g} MeV", limits.photon_cutoff_mev);
-  return fmt::format(
-      "cut-offs {:.3g} MeV for photons, up to {:.3g} MeV for electrons; delta rays from {:.3g} MeV",
-      limits.photon_cutoff_mev, limits.electron_cutoff_mev, limits.delta_threshold_mev);
+  const double share = progress.seconds_left ? seconds / (seconds + *progress.seconds_left) : 0;
+  const std::string line = on_terminal_
+                               ? fmt::format("{}[{:<{}}] {:3.0f}%  {}", kEraseLine,
+                                             std::string(static_cast<std::size_t>(share * kBarWidth), '#'),
+                                             kBarWidth, std::floor(100 * share), format_progress(progress))
+                               : fmt::format("progress: {} histories  {}\n", format_count(progress.histories),
+                                             format_progress(progress));
+  std::fputs(line.c_str(), stderr);  // A terminal that has gone away must not end the run.
 }
 
 }  // namespace voxdose

@@ -3,16 +3,19 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <memory>
+#include <string>
 #include <utility>
 
 #include "app/console.h"
-#include "io/input_error.h"
-#include "io/numbers.h"
+#include "io/base/numbers.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose {
 namespace {
@@ -46,12 +49,6 @@ void* load_module(const std::string& where) {
                    "Open MPI is installed. {}",
                    kSeparateRuns);
 }
-
-/// Every rank knows of the failure, and it has been reported.
-struct FailedTogether : std::exception {
-  explicit FailedTogether(int agreed) : status(agreed) {}
-  int status;
-};
 
 std::string rank_prefix(const Ranks& ranks) {
   return ranks.is_root() ? "" : fmt::format("rank {}: ", ranks.rank());
@@ -97,26 +94,14 @@ int run_on_ranks(Ranks& ranks, const std::function<int()>& body) {
   try {
     return body();
   } catch (const FailedTogether& failure) {
-    return failure.status;
+    // The first rank that failed says why, and the others wait for it.
+    const int status =
+        failure.first_rank == ranks.rank() ? report_failure(failure.cause, rank_prefix(ranks)) : 0;
+    return ranks.share(status)[failure.first_rank];
   } catch (const std::exception&) {
     ranks.abort(report_failure(std::current_exception(), rank_prefix(ranks)));
   }
   return kExitFailure;
-}
-
-void together(Ranks& ranks, const std::function<void()>& step) {
-  std::exception_ptr failure;
-  try {
-    step();
-  } catch (const std::exception&) {
-    if (ranks.count() == 1) throw;
-    failure = std::current_exception();
-  }
-  const std::vector<int> failed = ranks.share(failure ? 1 : 0);
-  const auto first = std::ranges::find(failed, 1) - failed.begin();
-  if (first == ranks.count()) return;
-  const int status = first == ranks.rank() ? report_failure(failure, rank_prefix(ranks)) : 0;
-  throw FailedTogether(ranks.share(status)[first]);
 }
 
 }  // namespace voxdose

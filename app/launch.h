@@ -1,13 +1,13 @@
 #pragma once
 
-// How the process was started: alone, or as one of several by mpirun or srun.
-
 #include <functional>
 #include <memory>
 
 #include "sim/run/ranks.h"
 
 namespace voxdose {
+
+// How the process was started: alone, or as one of several by mpirun or srun.
 
 /// The value of an environment variable, or null.
 const char* variable(const char* name);
@@ -23,8 +23,14 @@ std::unique_ptr<Ranks> join_ranks();
 /// Runs `body` and returns its status. With several ranks, a failure is reported here and ends them all.
 int run_on_ranks(Ranks& ranks, const std::function<int()>& body);
 
-/// Within `run_on_ranks`: runs a step that does not communicate, on every rank. If it fails on any, the first
-/// of those says why, and all leave in order.
-void together(Ranks& ranks, const std::function<void()>& step);
+/// A rank's part of its machine, which other ranks may share.
+struct MachineShare {
+  int turn = 0;
+  int neighbours = 1;  ///< Itself included.
+  int cores = 0;       ///< Its share of those that it may use; 0 leaves the number to OpenMP.
+};
+
+/// Every rank calls it, before any thread is started.
+MachineShare find_machine_share(Ranks& ranks);
 
 }  // namespace voxdose

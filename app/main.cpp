@@ -1,9 +1,8 @@
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <exception>
 
-#include "app/command_line.h"
+#include "app/commands.h"
 #include "app/console.h"
 
 int main(int argc, char** argv) {
@@ -19,6 +18,5 @@ int main(int argc, char** argv) {
   } catch (const std::exception&) {
     status = report_failure(std::current_exception());
   }
-  if (status != kExitFailure) return status;
-  std::_Exit(kExitFailure);  // See write_result.
+  return status;
 }

@@ -4,23 +4,22 @@
 // slow to compile, so only command_line.cpp includes this.
 
 #include <fmt/ranges.h>
-
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "io/input_error.h"
-#include "io/json.h"
-#include "io/numbers.h"
-#include "io/text.h"
-#include "sim/problem.h"
+#include "io/base/json.h"
+#include "io/base/numbers.h"
+#include "sim/core/constants.h"
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
 
 namespace voxdose::options {
-
-inline constexpr double kMaxLengthCm = 1e6;
 
 inline void add_count(CLI::App& command, const std::string& name, std::optional<std::uint64_t>& target,
                       std::uint64_t least, std::uint64_t most, const std::string& help) {
@@ -51,6 +50,11 @@ inline CLI::Option* add_text(CLI::App& command, const std::string& name, std::op
                              const std::string& help) {
   return command.add_option_function<std::string>(
       name, [&target](const std::string& text) { target = text; }, help);
+}
+
+inline void add_flag(CLI::App& command, const std::string& name, std::optional<bool>& target,
+                     const std::string& help) {
+  command.add_flag_function(name, [&target](std::int64_t count) { target = count > 0; }, help);
 }
 
 inline double read_number(const std::string& name, const std::string& text, double least, double most) {

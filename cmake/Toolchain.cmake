@@ -8,9 +8,10 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # So that a shared library may link ours.
 
-include_directories(${PROJECT_SOURCE_DIR})
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno>")
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno;-fno-semantic-interposition>")
 
 option(VOXDOSE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 if(VOXDOSE_SANITIZE)
@@ -34,3 +35,11 @@ else()
 endif()
 
 find_package(fmt REQUIRED)
+
+# Parsing the standard library's headers would take two fifths of a build.
+function(voxdose_precompile target)
+  set(headers <fmt/format.h> <fmt/ranges.h> <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>
+    <numeric> <optional> <ranges> <span> <string> <variant> <vector>)
+  list(TRANSFORM headers REPLACE ">" "$<ANGLE-R>")
+  target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${headers}>")
+endfunction()

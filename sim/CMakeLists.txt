@@ -1,81 +1,47 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 
-add_library(voxdose_alias_table STATIC alias_table.cpp)
+# voxdose_sim_in_parts(FILE COUNT) compiles FILE once for each VOXDOSE_PART below COUNT, to use several cores.
+function(voxdose_sim_in_parts file count)
+  cmake_path(GET file FILENAME name)
+  foreach(number RANGE 1 ${count})
+    math(EXPR part "${number} - 1")
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/part_${part}_of_${name})
+    file(CONFIGURE OUTPUT ${source} CONTENT "#define VOXDOSE_PART ${part}\n#include \"sim/${file}\"\n")
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${ARGN}" SKIP_PRECOMPILE_HEADERS ON)
+    target_sources(voxdose_sim PRIVATE ${source})
+  endforeach()
+endfunction()
 
-add_subdirectory(matter)
-add_subdirectory(photon)
-add_subdirectory(electron)
-add_subdirectory(nuclide)
-add_subdirectory(spectrum)
-add_subdirectory(proton)
-add_subdirectory(analysis)
-add_subdirectory(image)
+add_library(voxdose_sim STATIC)
+add_library(voxdose::sim ALIAS voxdose_sim)
+# First, as they take the longest. ISO mode would leave fused multiply-adds off.
+voxdose_sim_in_parts(backend/cpu/worker.cpp 3 -ffp-contract=fast -fno-trapping-math)
 
-add_library(voxdose_sim STATIC
-  problem.cpp
-  simulation.cpp
-  sums.cpp
-  zeroed_allocator.cpp
-  cpu/backend.cpp
-  cpu/general_worker.cpp
-  cpu/matrix.cpp
-  cpu/proton_worker.cpp
-  cpu/worker.cpp
-  geometry/voxels.cpp
-  geometry/zones.cpp
-  influence/column_sums.cpp
-  influence/columns.cpp
-  influence/forecast.cpp
-  run/batches.cpp
-  run/column_groups.cpp
-  run/column_pooling.cpp
-  run/fingerprint.cpp
-  run/history_ranges.cpp
-  run/matrix_limit.cpp
-  run/pooling.cpp
-  run/precision.cpp
-  run/run.cpp
-  run/stop_rules.cpp
-  source/air_kerma.cpp
-  source/field.cpp
-  source/gantry.cpp
-  source/phase_space_feed.cpp
-  source/rays.cpp
-  source/sources.cpp
-  source/spectrum.cpp
-  source/spots.cpp
-  transport/local_limits.cpp
-  transport/media_map.cpp
-  transport/model.cpp
-  transport/proton_model.cpp
-  transport/step_policy.cpp)
-target_link_libraries(voxdose_sim
-  PUBLIC voxdose_hashing voxdose_matter voxdose_photon voxdose_electron voxdose_proton
-  PRIVATE OpenMP::OpenMP_CXX fmt::fmt)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^backend/gpu/|^backend/cpu/worker|^run/mpi/")
+target_sources(voxdose_sim PRIVATE ${sources})
+foreach(name IN ITEMS bremsstrahlung elastic elements materials nuclides oscillators photons protons)
+  voxdose_embed(voxdose_sim ${name} ${name}.txt)
+endforeach()
+
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)  # The header alone will do.
 target_include_directories(voxdose_sim SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-# Fused multiply-adds where the processor has them; ISO mode leaves them off.
-set_source_files_properties(cpu/general_worker.cpp cpu/proton_worker.cpp cpu/worker.cpp
-  PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-trapping-math")
+target_link_libraries(voxdose_sim PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX)
+voxdose_precompile(voxdose_sim)
+
+# The quadrature of the mean Compton transfer dominates the start-up unless it is vectorised.
+set_source_files_properties(physics/photon/compton_transfer.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# Unrolls the loops over a cell's corners and axes, where compare spends its time.
+set_source_files_properties(result/gamma.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(result/run_record.cpp PROPERTIES COMPILE_DEFINITIONS VOXDOSE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(physics/photon/compton_transfer.cpp result/gamma.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 if(VOXDOSE_HAS_CUDA)
-  target_sources(voxdose_sim PRIVATE
-    gpu/backend.cpp
-    gpu/carries.cu
-    gpu/coupled_kernel.cu
-    gpu/device_memory.cpp
-    gpu/general_coupled_kernel.cu
-    gpu/general_kerma_kernel.cu
-    gpu/kerma_kernel.cu
-    gpu/launcher.cpp
-    gpu/launcher_sums.cpp
-    gpu/matrix.cu
-    gpu/matrix_coupled_kernel.cu
-    gpu/matrix_kerma_kernel.cu
-    gpu/precision.cu
-    gpu/proton_device.cpp
-    gpu/proton_kernel.cu)
-  target_link_libraries(voxdose_sim PUBLIC CUDA::cudart_static PRIVATE voxdose_device_table)
+  voxdose_sim_in_parts(backend/gpu/kernels.cu 6)  # kKernelParts
+  target_sources(voxdose_sim PRIVATE backend/gpu/backend.cpp backend/gpu/device_memory.cpp backend/gpu/gpu_sums.cu
+    backend/gpu/launcher.cpp backend/gpu/matrix.cu ${PROJECT_SOURCE_DIR}/hashing/slot_sorter.cu)
+  target_link_libraries(voxdose_sim PUBLIC $<BUILD_INTERFACE:CUDA::cudart_static>
+    INTERFACE $<INSTALL_INTERFACE:${CUDA_cudart_static_LIBRARY}> ${CMAKE_DL_LIBS} rt)
 else()
-  target_sources(voxdose_sim PRIVATE gpu/absent.cpp)
+  target_sources(voxdose_sim PRIVATE backend/gpu/absent.cpp)
 endif()

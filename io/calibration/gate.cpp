@@ -3,14 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/calibration/calibration.h"
-#include "io/input_error.h"
-#include "io/table.h"
-#include "io/text.h"
-#include "sim/electron/element_data.h"
-#include "sim/matter/library.h"
-#include "sim/proton/stopping.h"
+#include "io/base/text_file.h"
+#include "io/calibration/calibration_files.h"
+#include "io/tables/table.h"
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
+#include "sim/physics/electron/element_data.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/physics/matter/library.h"
+#include "sim/physics/proton/stopping.h"
+#include "sim/setup/phantom/calibration.h"
 
 namespace voxdose {
 namespace {
@@ -23,7 +31,7 @@ constexpr double kBandEndHu = 1e-3;  // A band's last point lies this far below 
 enum class Quantity : std::uint8_t { kMass, kElectrons, kStopping };
 
 /// What a column's name or a title says that the values are, if not mass densities.
-Quantity quantity_of(const Heading& name) {
+Quantity quantity_of(const ColumnHeading& name) {
   const std::string bare = name.bare();
   const auto holds = [&](std::string_view part) { return bare.find(part) != std::string::npos; };
   if (name.has({"rsp", "spr", "rlsp", "rstp", "wepl", "wer"}) || bare == "ssw" || holds("stopping") ||
@@ -37,9 +45,9 @@ Quantity quantity_of(const Heading& name) {
   return has_electrons ? Quantity::kElectrons : Quantity::kMass;
 }
 
-bool names_ct_numbers(const Heading& name) { return name.has({"hu", "hounsfield", "ct"}); }
+bool names_ct_numbers(const ColumnHeading& name) { return name.has({"hu", "hounsfield", "ct"}); }
 
-bool names_mass_density(const Heading& name) {
+bool names_mass_density(const ColumnHeading& name) {
   return quantity_of(name) == Quantity::kMass && name.has({"mass", "physical", "g", "kg", "mg"});
 }
 
@@ -51,7 +59,7 @@ struct DensityColumns {
 
 /// Like GATE, this takes the first two columns, unless the names say otherwise.
 DensityColumns density_columns(const Table& table) {
-  const std::vector<Heading> names(table.header().begin(), table.header().end());
+  const std::vector<ColumnHeading> names(table.header().begin(), table.header().end());
   std::vector<std::size_t> columns;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names.size() == 2 || !table.is_remarks(i)) columns.push_back(i);
@@ -66,8 +74,9 @@ DensityColumns density_columns(const Table& table) {
   columns.erase(columns.begin());
   auto value = find(names_mass_density);
   if (value == columns.end())
-    value = find(
-        [](const Heading& name) { return quantity_of(name) == Quantity::kMass && name.has({"density"}); });
+    value = find([](const ColumnHeading& name) {
+      return quantity_of(name) == Quantity::kMass && name.has({"density"});
+    });
   if (value == columns.end() && columns.size() > 1) {
     throw InputError(
         table.where_row(0),
@@ -82,7 +91,8 @@ DensityColumns density_columns(const Table& table) {
   if (found.quantity != Quantity::kMass || names_mass_density(names[found.value])) return found;
   for (const std::string& title : table.titles()) {
     const bool is_header = title == table.titles().back() && !table.header()[found.value].empty();
-    if (is_header || quantity_of(Heading(title)) == Quantity::kMass || names_mass_density(Heading(title)))
+    if (is_header || quantity_of(ColumnHeading(title)) == Quantity::kMass ||
+        names_mass_density(ColumnHeading(title)))
       continue;
     throw InputError(
         table.where_header(),
@@ -99,7 +109,7 @@ std::pair<DensityCurve, Quantity> read_densities(std::string_view text, const st
   if (table.rows() < 2)
     throw InputError(file_name, "found {} rows of HU and density. Give at least two.", table.rows());
   const DensityColumns columns = density_columns(table);
-  const double factor = Heading(table.header()[columns.value]).has({"kg", "mg"}) ? 1e-3 : 1;
+  const double factor = ColumnHeading(table.header()[columns.value]).has({"kg", "mg"}) ? 1e-3 : 1;
   DensityCurve curve;
   for (std::size_t row = 0; row < table.rows(); ++row)
     curve.add(table.number(row, columns.hu), factor * table.number(row, columns.value), table.where_row(row));
@@ -170,7 +180,7 @@ DensityCurve mass_densities(const DensityCurve& table, Quantity quantity, const 
                             const std::string& where) {
   const std::size_t count = bands.materials.size();
   const auto is_air = [&](std::size_t band) {
-    return band + 1 < count && Heading(bands.materials[band].name).has({"air"});
+    return band + 1 < count && ColumnHeading(bands.materials[band].name).has({"air"});
   };
   const double water = per_gram(built_in_material("water"), quantity);
   std::vector<double> factors;
@@ -208,6 +218,20 @@ Calibration parse_gate_calibration(std::string_view densities, const std::string
   }
   calibration.curve = mass_densities(table, quantity, calibration.bands, density_file_name);
   return calibration;
+}
+
+int read_element(std::string_view name, std::string_view where) {
+  if (const auto z = atomic_number(name)) return *z;
+  const std::string key = lower_case(name);
+  for (int z = 1; z <= kMaxAtomicNumber; ++z) {
+    if (element(z).name == key) return z;
+  }
+  // The spellings of GATE's database, and the British and American ones.
+  const std::map<std::string, int> variants = {{"aluminium", 13},   {"aluminum", 13}, {"phosphor", 15},
+                                               {"phosphorous", 15}, {"sulphur", 16},  {"caesium", 55},
+                                               {"cesium", 55}};
+  if (const auto found = variants.find(key); found != variants.end()) return found->second;
+  throw InputError(where, "{} is not an element. Give its name or its symbol.", in_quotes(name));
 }
 
 }  // namespace voxdose

@@ -4,12 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/calibration/calibration.h"
-#include "io/input_error.h"
-#include "io/numbers.h"
-#include "io/topas_parameters.h"
-#include "sim/problem.h"
+#include "io/base/numbers.h"
+#include "io/calibration/calibration_files.h"
+#include "io/tables/topas_parameters.h"
+#include "sim/core/constants.h"
+#include "sim/core/input_error.h"
+#include "sim/setup/phantom/calibration.h"
 
 namespace voxdose {
 namespace {

@@ -1,47 +1,41 @@
 #include "io/config/configuration.h"
 
+#include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
 
-#include "io/config/cut_matter.h"
-#include "io/config/field.h"
-#include "io/config/influence.h"
-#include "io/config/materials.h"
-#include "io/config/protons.h"
-#include "io/config/region_masks.h"
-#include "io/config/volume_source.h"
-#include "io/text.h"
-#include "sim/constants.h"
-#include "sim/source/spectrum.h"
+#include "io/base/json.h"
+#include "io/base/text_file.h"
+#include "io/config/keys.h"
+#include "io/config/sources.h"
+#include "io/result/result_file.h"
 
 namespace voxdose {
 namespace {
 
-constexpr double kMaxCutoffMev = 1;
-constexpr double kMinScale = 0.05;
-constexpr double kMaxScale = 2;
 constexpr std::uint64_t kMaxCount = std::numeric_limits<std::uint64_t>::max();
 
-std::optional<double> read_cutoff_mev(const std::optional<JsonNode>& node) {
-  if (!node) return std::nullopt;
-  if (const double value = node->number(); value > kMaxCutoffMev) {
-    node->fail("{} MeV is above the limit of {} MeV. If you meant keV, write {:g}.", value, kMaxCutoffMev,
-               value / 1000);
-  }
-  return node->number(kMinEnergyMev, kMaxCutoffMev);
+std::optional<double> number_at(const JsonNode& node, std::string_view key) {
+  const auto value = node.find(key);
+  return value ? std::optional(value->number()) : std::nullopt;
 }
 
 PhysicsSettings read_physics(const JsonNode& node) {
   node.allow_keys({"electron_transport", "electron_cutoff_MeV", "delta_threshold_MeV", "photon_cutoff_MeV",
                    "step_scale", "cutoff_scale"});
-  PhysicsSettings physics;
-  if (const auto value = node.find("electron_transport")) physics.electron_transport = value->flag();
-  physics.electron_cutoff_mev = read_cutoff_mev(node.find("electron_cutoff_MeV"));
-  physics.delta_threshold_mev = read_cutoff_mev(node.find("delta_threshold_MeV"));
-  physics.photon_cutoff_mev = read_cutoff_mev(node.find("photon_cutoff_MeV"));
-  if (const auto value = node.find("step_scale")) physics.step_scale = value->number(kMinScale, kMaxScale);
-  if (const auto value = node.find("cutoff_scale"))
-    physics.cutoff_scale = value->number(kMinScale, kMaxScale);
-  return physics;
+  const auto electrons = node.find("electron_transport");
+  return {.electron_transport = !electrons || electrons->flag(),
+          .electron_cutoff_mev = number_at(node, "electron_cutoff_MeV"),
+          .delta_threshold_mev = number_at(node, "delta_threshold_MeV"),
+          .photon_cutoff_mev = number_at(node, "photon_cutoff_MeV"),
+          .step_scale = number_at(node, "step_scale").value_or(1),
+          .cutoff_scale = number_at(node, "cutoff_scale").value_or(1)};
 }
 
 RunSettings read_run(const JsonNode& node) {
@@ -64,17 +58,37 @@ RunSettings read_run(const JsonNode& node) {
   if (const auto value = node.find("threads")) run.threads = static_cast<int>(value->count(0, kMaxThreads));
   if (const auto value = node.find("analog")) run.analog = value->flag();
   if (const auto value = node.find("no_uncertainty")) run.uncertainty = !value->flag();
-  if (const auto value = node.find("target_uncertainty")) {
-    if (const double given = value->number(); given > kMaxTarget && given <= 100 * kMaxTarget)
-      value->fail("this is a fraction. If you meant {}%, write {:g}.", given, given / 100);
-    run.target_uncertainty = value->number(kMinTarget, kMaxTarget);
-  }
   if (const auto value = node.find("target_region")) run.target_region = value->text();
-  if (const auto value = node.find("max_seconds"))
-    run.max_seconds = value->number(kMinRunSeconds, kMaxRunSeconds);
-  if (const auto value = node.find("checkpoint_seconds"))
-    run.checkpoint_seconds = value->number(0, kMaxRunSeconds);
+  run.target_uncertainty = number_at(node, "target_uncertainty");
+  run.max_seconds = number_at(node, "max_seconds");
+  run.checkpoint_seconds = number_at(node, "checkpoint_seconds");
   return run;
+}
+
+/// Reads "sources" and "normalize" into a configuration that has all else.
+void read_irradiation(const JsonNode& root, const GivenImages& images, Configuration& configuration) {
+  ProblemPlan& plan = configuration.plan;
+  const auto normalize = root.find("normalize");
+  SourceContext context{plan.physics,
+                        images,
+                        plan.phantom.patient(),
+                        read_materials(root.find("materials")),
+                        configuration.notes,
+                        normalize && normalize->find("air_kerma_strength_U"),
+                        plan.influence.has_value()};
+  plan.sources = read_sources(root.at("sources", "a list of at least one source"), context);
+  const auto physics = root.find("physics");
+  if (plan.sources.front().source.emits(ParticleType::kProton) && physics && !physics->members().empty()) {
+    physics->members().front().second.fail(
+        "this is for photons and electrons. Protons have no settings and no kerma mode, so remove it.");
+  }
+  naming_file(configuration.file_name, [&] {
+    validate_without_voxels(plan.outline());
+    validate(configuration.run);
+  });
+  share_histories(plan.sources, context.has_matrix);
+  check_aim(plan.sources, plan.phantom.grid, configuration.notes);
+  configuration.normalization = read_normalization(root, plan, configuration.notes);
 }
 
 }  // namespace
@@ -83,7 +97,7 @@ Configuration read_configuration(const std::filesystem::path& path) {
   return parse_configuration(read_text_file(path, kMaxConfigurationBytes), path.string());
 }
 
-Configuration parse_configuration(std::string text, std::string file_name) {
+Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images) {
   Configuration configuration;
   configuration.text = std::move(text);
   configuration.file_name = std::move(file_name);
@@ -93,104 +107,57 @@ Configuration parse_configuration(std::string text, std::string file_name) {
   root.allow_keys({"$schema", "description", "grid", "materials", "phantom", "sources", "normalize",
                    "regions", "physics", "score", "run", "allow"});
 
+  ProblemPlan& plan = configuration.plan;
   if (const auto description = root.find("description")) configuration.description = description->text();
-  if (const auto physics = root.find("physics")) configuration.physics = read_physics(*physics);
+  if (const auto physics = root.find("physics")) plan.physics = read_physics(*physics);
   if (const auto run = root.find("run")) configuration.run = read_run(*run);
-  const std::filesystem::path folder = std::filesystem::path(configuration.file_name).parent_path();
-  configuration.phantom = read_phantom_plan(root, folder, configuration.notes);
-  MaterialIndex materials(root.find("materials"));
-  const auto normalize = root.find("normalize");
-  const auto score = root.find("score");
-  const auto influence = score ? score->find("influence") : std::nullopt;
-  configuration.sources =
-      read_sources(root.at("sources", "a list of at least one source"),
-                   {configuration.phantom.grid, configuration.physics, folder,
-                    configuration.phantom.patient.patient_position, materials, configuration.notes,
-                    configuration.phantom.patient.frame_of_reference_uid,
-                    normalize && normalize->find("air_kerma_strength_U"),
-                    influence && (influence->is_object() || influence->flag())});
-  configuration.normalization = read_normalization(
-      normalize, {configuration.sources, configuration.phantom.outside, folder, configuration.notes});
-  if (const auto regions = root.find("regions"))
-    configuration.regions = read_regions(*regions, folder, configuration.phantom);
-  if (score) {
+  if (const auto score = root.find("score")) {
     score->allow_keys({"influence", "let"});
-    if (const auto let = score->find("let")) configuration.score_let = let->flag();
-    if (influence)
-      configuration.influence = read_influence_settings(*influence, names_of(configuration.regions));
+    if (const auto let = score->find("let")) plan.score_let = let->flag();
+    if (const auto influence = score->find("influence")) plan.influence = read_influence_settings(*influence);
   }
-  check_protons(root, configuration.sources, !configuration.phantom.outside.is_vacuum(),
-                configuration.score_let);
-  read_columns(*root.find("sources"), configuration.sources, configuration.influence.has_value());
+  plan.phantom = read_phantom_plan(root, images, configuration.notes);
+  if (const auto regions = root.find("regions")) plan.regions = read_regions(*regions, images, plan.phantom);
+  read_irradiation(root, images, configuration);
   return configuration;
 }
 
-Problem build_problem(const Configuration& configuration, Notes* notes) {
-  Notes unheard;
-  Notes& found = notes != nullptr ? *notes : unheard;
-  Problem problem;
-  const std::vector<Shape> region_shapes = shapes_of(configuration.regions);
-  problem.phantom = build_phantom(configuration.phantom, configuration.sources, region_shapes, found);
-  check_volumes(configuration.sources, problem.phantom, found);
-  problem.physics = configuration.physics;
-  problem.score_let = configuration.score_let;
-  problem.influence = configuration.influence;
-  problem.outside = configuration.phantom.outside;
-  for (const SourceEntry& entry : configuration.sources) problem.sources.push_back(entry.source);
-  problem.regions =
-      build_regions(configuration.regions, configuration.phantom, problem.phantom, problem.sources, found);
-  for (Source& source : problem.sources) {
-    if (!configuration.phantom.allow.beams_inside.is_given) start_before_cut_voxels(source, problem.phantom);
-  }
-  place_collimators(configuration.sources, problem);
-  return problem;
-}
-
-void check_history_range(const Configuration& configuration) {
-  const RunSettings& run = configuration.run;
-  if (run.histories && *run.histories > kMaxCount - run.first_history) {
-    throw InputError(
-        configuration.file_name + ": /run/first_history",
-        "{} histories from number {} on overflow the 64-bit count. Start lower, with another seed.",
-        *run.histories, run.first_history);
+void naming_file(const std::string& file_name, const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const FieldError& error) {
+    throw InputError(file_name + ": " + error.field, "{}", error.fault());
   }
 }
 
-std::string with_histories(std::string_view resolved, const HistoryRange& range,
-                           const std::string& file_name) {
-  JsonDocument document(resolved, file_name);
-  document.set({"run", "histories"}, range.count);
-  document.set({"run", "seed"}, range.seed);
-  document.set({"run", "first_history"}, range.first);
-  return document.dump();
-}
-
-std::string resolved_configuration(const Configuration& configuration, const RunOptions& options) {
+std::string resolved_configuration(const Configuration& configuration, const RunRecord& record,
+                                   bool uncertainty) {
   JsonDocument document(configuration.text, configuration.file_name);
   document.erase("materials");
-  const PhantomPlan& plan = configuration.phantom;
+  const PhantomPlan& plan = configuration.plan.phantom;
   for (const Material& material :
-       std::span(plan.materials).subspan(plan.file ? plan.file->unnamed_materials : 0))
+       std::span(plan.materials).subspan(plan.image ? plan.image->unnamed_materials : 0))
     write_material(document, material);
   if (!plan.outside.is_vacuum()) write_material(document, plan.outside);
-  for (const SourceEntry& entry : configuration.sources) {
-    if (entry.source.bowtie) write_material(document, entry.source.bowtie->material);
+  for (const SourceEntry& entry : configuration.plan.sources) {
+    const auto* beam = std::get_if<Beam>(&entry.source.kind);
+    if (beam != nullptr && beam->bowtie) write_material(document, beam->bowtie->material);
   }
 
-  if (!emits_protons(configuration.sources.front().source)) {
-    document.set({"physics", "electron_transport"}, configuration.physics.electron_transport);
-    document.set({"physics", "step_scale"}, configuration.physics.step_scale);
-    document.set({"physics", "cutoff_scale"}, configuration.physics.cutoff_scale);
+  if (!configuration.plan.sources.front().source.emits(ParticleType::kProton)) {
+    document.set({"physics", "electron_transport"}, configuration.plan.physics.electron_transport);
+    document.set({"physics", "step_scale"}, configuration.plan.physics.step_scale);
+    document.set({"physics", "cutoff_scale"}, configuration.plan.physics.cutoff_scale);
   }
 
   // The thread count is left out, since the result does not depend on it.
   document.erase("run");
-  document.set({"run", "histories"}, options.histories);
-  document.set({"run", "seed"}, options.seed);
-  document.set({"run", "first_history"}, options.first_history);
-  document.set({"run", "device"}, std::string(options.device == Device::kGpu ? "gpu" : "cpu"));
-  document.set({"run", "analog"}, options.analog);
-  document.set({"run", "no_uncertainty"}, !options.uncertainty);
+  document.set({"run", "histories"}, record.histories);
+  document.set({"run", "seed"}, record.seed);
+  document.set({"run", "first_history"}, record.first_history);
+  document.set({"run", "device"}, std::string(record.is_on_gpu ? "gpu" : "cpu"));
+  document.set({"run", "analog"}, record.analog);
+  document.set({"run", "no_uncertainty"}, !uncertainty);
   return document.dump();
 }
 

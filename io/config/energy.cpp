@@ -1,18 +1,18 @@
-#include "io/config/energy.h"
-
 #include <algorithm>
-#include <numeric>
+#include <optional>
+#include <string>
 
-#include "io/spectrum/built_in.h"
+#include "io/base/json.h"
+#include "io/base/text_file.h"
+#include "io/config/keys.h"
 #include "io/spectrum/spectrum_file.h"
-#include "io/text.h"
-#include "sim/constants.h"
+#include "sim/core/constants.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {
 
 constexpr std::size_t kMaxBins = 10'000;
-constexpr std::size_t kMaxWeights = 100'000;
 constexpr double kMaxShareBelowTables = 0.1;
 
 void refuse_if_too_high(const JsonNode& node, double energy_mev, double max_mev) {
@@ -35,7 +35,7 @@ double read_energy_mev(const JsonNode& node, double max_mev) {
 Spectrum read_single_energy(const JsonNode& energy_node, const std::optional<JsonNode>& sigma,
                             double max_mev) {
   const double energy = read_energy_mev(energy_node, max_mev);
-  Spectrum spectrum{.bins = {{energy, energy, 1}}};
+  Spectrum spectrum = single_energy(energy);
   if (!sigma) return spectrum;
   spectrum.sigma_mev = sigma->number();
   const double widest = std::min(energy - kMinEnergyMev, max_mev - energy) / kSpreadCutSigmas;
@@ -148,17 +148,6 @@ Spectrum read_spectrum(const JsonNode& node, Notes& notes, double max_mev) {
   const JsonNode weights = node.at("weights", "the relative number of particles in each line or bin");
   return key == "lines_MeV" ? read_lines(energies, weights, max_mev)
                             : read_histogram(energies, weights, notes, max_mev);
-}
-
-std::vector<double> read_shares(const JsonNode& node, std::size_t count, std::string_view item) {
-  std::vector<double> shares;
-  for (const JsonNode& weight : node.items(1, kMaxWeights)) shares.push_back(weight.number(0, kMaxWeight));
-  if (shares.size() != count)
-    node.fail("there are {} weights. Give {}, one for each {}.", shares.size(), count, item);
-  const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
-  if (sum == 0) node.fail("every weight is 0. Make at least one positive.");
-  for (double& share : shares) share /= sum;
-  return shares;
 }
 
 }  // namespace voxdose

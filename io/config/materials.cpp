@@ -1,29 +1,71 @@
-#include "io/config/materials.h"
-
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/config/formula.h"
-#include "io/text.h"
-#include "sim/matter/elements.h"
-#include "sim/matter/library.h"
-#include "sim/problem.h"
+#include "io/base/json.h"
+#include "io/base/numbers.h"
+#include "io/config/keys.h"
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/setup/phantom/materials.h"
 
 namespace voxdose {
 namespace {
 
+constexpr std::size_t kMaxBracketDepth = 8;
+constexpr double kMinCount = 1e-9;
+constexpr double kMaxCount = 1e9;
+
+struct Group {
+  char closing = '\0';
+  std::map<int, double> atoms;  // By Z.
+};
+
+/// Removes and returns the start of `rest` that consists of `characters`.
+std::string_view take(std::string_view& rest, std::string_view characters) {
+  const std::string_view taken = rest.substr(0, rest.find_first_not_of(characters));
+  rest.remove_prefix(taken.size());
+  return taken;
+}
+
+double take_count(std::string_view& rest, std::string_view where) {
+  const std::string_view digits = take(rest, "0123456789.");
+  if (digits.empty()) return 1;
+  const auto count = parse_number(digits);
+  // A leading zero is a slip for oxygen, as in "C02".
+  const bool zero_for_oxygen = digits.starts_with('0') && !digits.starts_with("0.");
+  if (!count || *count < kMinCount || *count > kMaxCount || zero_for_oxygen) {
+    throw InputError(where,
+                     "{} is not a count of atoms. Give a positive number, and write oxygen as the letter O.",
+                     in_quotes(digits));
+  }
+  // "CaSO4.2H2O" would silently be read as 4.2 atoms of oxygen.
+  if (digits.find('.') != std::string_view::npos && rest.starts_with("H2O")) {
+    throw InputError(where,
+                     "the dot before H2O is ambiguous. Put water of hydration in brackets: CaSO4(H2O)2.");
+  }
+  return *count;
+}
+
+int take_element(std::string_view& rest, std::string_view where) {
+  const std::string_view start = rest;
+  rest.remove_prefix(1);
+  const std::string_view symbol = start.substr(0, 1 + take(rest, "abcdefghijklmnopqrstuvwxyz").size());
+  const auto z = atomic_number(symbol);
+  if (!z || element(*z).symbol != symbol) {
+    throw InputError(where, "no element symbol at {}. Write symbols in their own letter case, as in Ca(OH)2.",
+                     in_quotes(start));
+  }
+  return *z;
+}
+
 constexpr double kFractionTolerance = 0.002;  // Published compositions are rounded to a tenth of a percent.
 constexpr std::size_t kMaxNameBytes = 100;
-constexpr std::size_t kMaxSuggestions = 6;
-
-/// The user's names match as loosely as the built-in ones, or "Water" would slip past their own "water".
-std::string lookup_key(std::string_view name) {
-  std::string key = lower_case(name);
-  std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
-  return key;
-}
 
 int read_symbol(std::string_view symbol, const JsonNode& node) {
   if (const auto z = atomic_number(symbol)) return *z;
@@ -79,44 +121,54 @@ Material read_material(const std::string& name, const JsonNode& node) {
 
 }  // namespace
 
-MaterialIndex::MaterialIndex(const std::optional<JsonNode>& definitions) {
-  if (!definitions) return;
-  for (const auto& [name, node] : definitions->members()) {
-    const auto [entry, is_new] = defined_.emplace(lookup_key(name), read_material(name, node));
-    if (!is_new) {
-      node.fail("this is the same name as {}, since letter case and separators do not count. Rename one.",
-                in_quotes(entry->second.name));
+std::vector<ElementShare> parse_formula(std::string_view formula, std::string_view where) {
+  std::vector<Group> open(1);
+  for (std::string_view rest = trimmed(formula); !rest.empty(); rest = trimmed(rest)) {
+    const char next = rest.front();
+    if (next == '(' || next == '[') {
+      if (open.size() > kMaxBracketDepth) {
+        throw InputError(where, "brackets may nest {} deep. Multiply some out.", kMaxBracketDepth);
+      }
+      rest.remove_prefix(1);
+      open.emplace_back().closing = next == '(' ? ')' : ']';
+    } else if (next == ')' || next == ']') {
+      if (next != open.back().closing)
+        throw InputError(where, "'{}' closes no bracket. Pair the brackets.", next);
+      rest.remove_prefix(1);
+      const double count = take_count(rest, where);
+      const Group closed = std::move(open.back());
+      open.pop_back();
+      for (const auto& [z, atoms] : closed.atoms) open.back().atoms[z] += count * atoms;
+    } else {
+      const int z = take_element(rest, where);
+      open.back().atoms[z] += take_count(rest, where);
     }
   }
+  if (open.size() > 1) throw InputError(where, "a bracket is left open. Add '{}'.", open.back().closing);
+  if (open[0].atoms.empty()) throw InputError(where, "the formula has no element. Give one such as H2O.");
+
+  double mass = 0;
+  for (const auto& [z, atoms] : open[0].atoms) mass += atoms * element(z).atomic_weight;
+  std::vector<ElementShare> shares;
+  for (const auto& [z, atoms] : open[0].atoms) shares.push_back({z, atoms * element(z).atomic_weight / mass});
+  return shares;
 }
 
-std::uint8_t MaterialIndex::use(const JsonNode& name) {
-  const std::string text = name.text();
-  if (const auto index = use_if_known(text, name)) return *index;
-  Words own_names;
-  for (const auto& entry : defined_) own_names.emplace_back(entry.second.name);
-  name.fail("unknown material {}. {}Define it under \"materials\", or pick one from `voxdose materials`.",
-            in_quotes(text), suggest_materials(text, own_names));
+MaterialIndex read_materials(const std::optional<JsonNode>& definitions) {
+  MaterialIndex materials;
+  if (!definitions) return materials;
+  for (const auto& [name, node] : definitions->members())
+    materials.define(read_material(name, node), node.where());
+  return materials;
 }
 
-std::optional<std::uint8_t> MaterialIndex::use_if_known(const std::string& name, const JsonNode& where) {
-  const std::string key = lookup_key(name);
-  if (const auto known = indices_.find(key); known != indices_.end()) return known->second;
-  if (const auto own = defined_.find(key); own != defined_.end())
-    return indices_[key] = add(own->second, where);
-  auto built_in = find_built_in_material(name);
-  if (!built_in) return std::nullopt;
-  built_in->name = name;
-  return indices_[key] = add(*built_in, where);
-}
-
-std::uint8_t MaterialIndex::add(Material material, const JsonNode& where) {
-  if (used_.size() == kMaxMaterials) {
-    where.fail("a phantom may use {} materials. Let shapes share one and set \"density_g_cm3\".",
-               kMaxMaterials);
-  }
-  used_.push_back(std::move(material));
-  return static_cast<std::uint8_t>(used_.size() - 1);
+std::pair<std::uint8_t, double> read_matter(const JsonNode& node, MaterialIndex& materials) {
+  const std::uint8_t index = use_material(node.at("material", "the material's name"), materials);
+  const Material& material = materials.used()[index];
+  const auto density = node.find("density_g_cm3");
+  if (density && material.is_vacuum())
+    density->fail(R"(vacuum has no density. Remove this key, or use "air".)");
+  return {index, density ? read_density_g_cm3(*density) : material.density_g_cm3};
 }
 
 double read_density_g_cm3(const JsonNode& node) {
@@ -130,21 +182,6 @@ double read_density_g_cm3(const JsonNode& node) {
               kMinDensityGCm3);
   }
   return density;
-}
-
-std::string suggest_materials(std::string_view name, Words own_names) {
-  Words names = std::move(own_names);
-  for (const Material& material : built_in_materials()) names.emplace_back(material.name);
-  const std::string key = lookup_key(name);
-  Words likely;
-  if (const auto nearest = nearest_word(key, names)) likely.push_back(*nearest);
-  for (const std::string_view candidate : names) {
-    const bool holds_name = key.size() >= 3 && lookup_key(candidate).find(key) != std::string::npos;
-    if (holds_name && likely.size() < kMaxSuggestions && std::ranges::count(likely, candidate) == 0) {
-      likely.push_back(candidate);
-    }
-  }
-  return likely.empty() ? "" : fmt::format("Did you mean \"{}\"? ", fmt::join(likely, "\" or \""));
 }
 
 void write_material(JsonDocument& document, const Material& material) {

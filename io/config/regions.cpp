@@ -1,11 +1,19 @@
-#include "io/config/regions.h"
+// The key "regions".
 
 #include <algorithm>
+#include <cstdint>
+#include <filesystem>
 #include <map>
+#include <string>
+#include <vector>
 
-#include "io/numbers.h"
-#include "io/structures/names.h"
-#include "io/text.h"
+#include "io/base/json.h"
+#include "io/base/numbers.h"
+#include "io/config/configuration.h"
+#include "io/config/keys.h"
+#include "io/dicom/structure_set.h"
+#include "io/image/image.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {
@@ -17,8 +25,8 @@ constexpr std::uint64_t kMaxLabel = 1 << 24;  // Images are held as floats.
 
 class RegionReader {
  public:
-  RegionReader(std::filesystem::path folder, const PhantomPlan& phantom)
-      : folder_(std::move(folder)), phantom_(&phantom) {}
+  RegionReader(const GivenImages& images, const PhantomPlan& phantom)
+      : images_(&images), phantom_(&phantom) {}
 
   void read(const std::string& name, const JsonNode& node) {
     node.allow_keys({"type", "mask", "label", "segment", "labels", "names", "structure_set", "structure",
@@ -29,7 +37,7 @@ class RegionReader {
       add(name, node, read_shape(node, {}));
     } else if (kind == "mask") {
       node.allow_keys({"mask", "label", "segment"});
-      ImageSelection selection{file_at(value), {}};
+      ImageSelection selection = image_at(value);
       if (const auto label = node.find("label"))
         selection.labels = {static_cast<float>(label->count(0, kMaxLabel))};
       if (const auto segment = node.find("segment")) {
@@ -48,7 +56,7 @@ class RegionReader {
 
   /// Labels of one name make one region, such as two lungs.
   void read_labels(const JsonNode& node, const JsonNode& file) {
-    const std::filesystem::path path = file_at(file);
+    const ImageSelection image = image_at(file);
     const JsonNode names = node.at("names", R"(the labels to score, such as {"5": "liver"})");
     const std::size_t first = entries_.size();
     std::map<std::uint64_t, std::string> seen;
@@ -63,7 +71,7 @@ class RegionReader {
         value.fail("this is the same label as {}. Keep one.", in_quotes(seen[*label]));
       const std::string name = value.text();
       if (const auto known = index_of_.find(name); known == index_of_.end() || known->second < first)
-        add(name, value, ImageSelection{path, {}});
+        add(name, value, image);
       std::get<ImageSelection>(entries_[index_of_[name]].source).labels.push_back(static_cast<float>(*label));
     }
     if (seen.empty()) names.fail(R"(no label is named. Add those to score, such as {{"5": "liver"}}.)");
@@ -80,17 +88,20 @@ class RegionReader {
     if (!index_of_.emplace(name, entries_.size()).second)
       node.fail("another region is called {}. Rename one.", in_quotes(name));
     if (entries_.size() == kMaxRegions) node.fail("the limit is {} regions. Remove some.", kMaxRegions);
-    entries_.push_back({name, node.where(), std::move(source)});
+    entries_.push_back({name, std::move(source), node.where()});
   }
 
-  [[nodiscard]] std::filesystem::path file_at(const JsonNode& node) const {
-    const std::string text = node.text();
-    std::filesystem::path path = folder_ / text;
-    if (std::error_code error; text.empty() || !std::filesystem::exists(path, error)) {
-      node.fail("there is no file {}. A path is relative to the configuration's folder.",
-                printable(text.empty() ? "with an empty name" : path.string()));
-    }
+  static std::string file_at(const JsonNode& node) {
+    std::string path = node.path();
+    if (std::error_code error; !std::filesystem::exists(path, error))
+      node.fail("there is no file {}. A path is relative to the configuration's folder.", printable(path));
     return path;
+  }
+
+  [[nodiscard]] ImageSelection image_at(const JsonNode& node) const {
+    if (const auto given = images_->find(node.text()); given != images_->end())
+      return {given->first, [image = given->second] { return Segmentation{{image}, {}}; }};
+    return {file_at(node), [path = node.path()] { return open_segmentation(path); }};
   }
 
   ContourStack read_structure(const std::string& name, const JsonNode& node,
@@ -104,7 +115,7 @@ class RegionReader {
     const std::size_t index = find_name(names, named ? named->text() : name, "structure", where);
 
     const std::string& drawn_in = set[index].frame_of_reference_uid;
-    const std::string& of_ct = phantom_->patient.frame_of_reference_uid;
+    const std::string of_ct = phantom_->patient().frame_of_reference_uid;
     if (!drawn_in.empty() && !of_ct.empty() && drawn_in != of_ct) {
       node.fail(
           "{} was drawn in the frame of reference {}, and the CT has {}, so it would be misplaced. Give the "
@@ -112,14 +123,14 @@ class RegionReader {
           in_quotes(set[index].name), drawn_in, of_ct);
     }
     SliceHints hints;
-    if (const auto& file = phantom_->file)
+    if (const auto& file = phantom_->image)
       hints = {.image = &file->lattice, .is_dicom = !file->series.empty()};
     if (const auto slice = node.find("slice_cm"))
       hints.thickness_cm = slice->number(kMinSliceCm, kMaxSliceCm);
     return {set, index, hints, where};
   }
 
-  std::filesystem::path folder_;
+  const GivenImages* images_;
   const PhantomPlan* phantom_;
   std::vector<RegionEntry> entries_;
   std::map<std::string, std::size_t> index_of_;
@@ -128,9 +139,9 @@ class RegionReader {
 
 }  // namespace
 
-std::vector<RegionEntry> read_regions(const JsonNode& node, const std::filesystem::path& folder,
+std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images,
                                       const PhantomPlan& phantom) {
-  RegionReader reader(folder, phantom);
+  RegionReader reader(images, phantom);
   // "labels" and "names" may stand among the regions. A region that is called "labels" is an object.
   const auto labels = node.find("labels");
   const bool has_labels = labels && labels->is_text();
@@ -144,20 +155,6 @@ std::vector<RegionEntry> read_regions(const JsonNode& node, const std::filesyste
     }
   }
   return reader.take();
-}
-
-std::vector<std::string> names_of(const std::vector<RegionEntry>& regions) {
-  std::vector<std::string> names(regions.size());
-  std::ranges::transform(regions, names.begin(), &RegionEntry::name);
-  return names;
-}
-
-std::vector<Shape> shapes_of(const std::vector<RegionEntry>& regions) {
-  std::vector<Shape> shapes;
-  for (const RegionEntry& region : regions) {
-    if (const auto* shape = std::get_if<Shape>(&region.source)) shapes.push_back(*shape);
-  }
-  return shapes;
 }
 
 }  // namespace voxdose

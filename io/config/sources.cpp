@@ -1,302 +1,230 @@
 #include "io/config/sources.h"
 
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <numbers>
+#include <fmt/ranges.h>
 
-#include "io/config/energy.h"
-#include "io/config/field.h"
-#include "io/config/phase_space_source.h"
-#include "io/config/placement.h"
-#include "io/config/radiations.h"
-#include "io/config/spots.h"
-#include "io/config/vectors.h"
-#include "io/config/volume_source.h"
-#include "io/positions.h"
-#include "sim/image/shape.h"
-#include "sim/source/field.h"
-#include "sim/source/rays.h"
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "io/config/keys.h"
+#include "sim/core/text.h"
+#include "sim/physics/spectra/nuclides.h"
 
 namespace voxdose {
 namespace {
-
-using namespace config;
 
 constexpr std::size_t kMaxSources = 10'000;  // Each position counts.
 constexpr std::size_t kMaxTableEntriesInAll = 20'000'000;
 constexpr std::size_t kEntriesPerSpot = 20;
 constexpr double kMaxMonitorUnits = 1e12;
-constexpr double kLowHittingShare = 0.01;
-/// Sources that differ in size by less than this ratio give the same dose however their weights are read.
-constexpr double kLikeSizeRatio = 1.005;
-constexpr std::size_t kRaysInAll = 2'000'000;
-constexpr std::size_t kMaxRays = 100'000;  // For one source.
+constexpr double kHighestKermaEnergyMev = 3;  // Above it, secondary electrons cross more than 1 cm of water.
 
-/// In the order of the enumeration.
-Words type_names() { return {"parallel", "divergent", "point", "volume", "phase_space", "spots"}; }
-
-void allow_source_keys(const JsonNode& node, SourceType type) {
-  Words keys = {"type", "weight", "share"};
-  const auto add = [&](const Words& more) { keys.insert(keys.end(), more.begin(), more.end()); };
-  if (type == SourceType::kPhaseSpace) {
-    add(phase_space_keys());
-  } else {
-    add(type == SourceType::kSpots ? spot_keys() : radiation_keys());
-  }
-  if (type == SourceType::kVolume) add(volume_keys());
-  if (type == SourceType::kPoint) add({"position_cm", "positions_cm", "weights"});
-  if (is_beam(type)) {
-    add(field_keys(type));
-    add({"beamlets"});
-  }
-  if (is_beam(type) || type == SourceType::kPhaseSpace) {
-    add(placement_keys(type));
-    add({"monitor_units"});
-  }
-  node.allow_keys(keys);
+const Nuclide& nuclide_named(const JsonNode& name) {
+  if (const Nuclide* nuclide = find_nuclide(name.text())) return *nuclide;
+  Words known;
+  for (const Nuclide& nuclide : built_in_nuclides()) known.emplace_back(nuclide.name);
+  name.fail(R"({} is not built in. Give one of {}; or give "particle" and "energy".)", in_quotes(name.text()),
+            fmt::join(known, ", "));
 }
 
-void place_points(const JsonNode& node, SourceEntry& entry) {
-  Source& source = entry.source;
+void read_nuclide(const JsonNode& node, SourceContext& context, SourceEntry& entry) {
+  const JsonNode name = node.at("nuclide", R"(for example "Ir-192")");
+  const Nuclide& nuclide = nuclide_named(name);
+  for (const std::string_view key : {"particle", "energy"}) {
+    if (const auto value = node.find(key))
+      value->fail(R"(a nuclide has its own. Remove this key, or "nuclide".)");
+  }
+  const bool is_point = entry.source.is<PointSource>();
+  if (!is_point && !entry.source.is<VolumeSource>()) {
+    name.fail(
+        R"(a history is then a decay, so the type must be "point" or "volume". For a beam, give "particle" and )"
+        R"("energy", such as {{"lines_MeV": [1.173, 1.332], "weights": [1, 1]}} for cobalt.)");
+  }
+  const bool is_sealed = context.has_air_kerma_strength;
+  const auto emissions =
+      is_point && !is_sealed
+          ? node.at("emissions", R"("photons" for a sealed source, whose capsule stops the betas, )"
+                                 R"(or "all" for an open one)")
+          : node.find("emissions");
+  entry.nuclide = nuclide.name;
+  entry.half_life_hours = nuclide.half_life_hours;
+
+  if (emissions ? emissions->choice({"all", "photons"}) == 0 : !is_sealed) {
+    if (is_sealed) {
+      emissions->fail(
+          R"(an air-kerma strength is that of a sealed source, whose capsule stops the betas and the softest )"
+          R"(x-rays. Give "photons" or, for an open source, normalize by "activity_MBq".)");
+    }
+    if (!context.physics.electron_transport) {
+      emissions.value_or(name).fail(
+          R"(the electrons of {} cannot move while /physics/electron_transport is false. )"
+          R"(Set it to true, or give "emissions": "photons".)",
+          nuclide.name);
+    }
+    entry.source.radiations = nuclide.radiations;
+    return;
+  }
+  entry.source.radiations = {sealed_photons(nuclide)};
+  if (entry.source.radiations.front().yield == 0)
+    emissions.value_or(name).fail(R"({} emits next to no photons. Give "emissions": "all"{}.)", nuclide.name,
+                                  is_sealed ? R"(, and normalize by "activity_MBq")" : "");
+  note_once(fmt::format("{} is a bare source of photons from {:g} keV up. No capsule or core attenuates "
+                        "them, so the dose lacks a real source's anisotropy.",
+                        nuclide.name, 1000 * kSoftestSealedPhotonMev),
+            context.notes);
+}
+
+void read_points(const JsonNode& node, SourceContext& context, SourceEntry& entry) {
+  allow_source_keys(node, {radiation_keys(), {"position_cm", "positions_cm", "weights"}});
+  auto& points = entry.source.kind.emplace<PointSource>().points;
+  read_radiations(node, context, entry);
   const auto [key, value] = node.one_of({"position_cm", "positions_cm"});
   const auto weights = node.find("weights");
   if (key == "position_cm") {
     if (weights) weights->fail(R"(these go with "positions_cm". For one point, use "weight".)");
-    source.position_cm = read_point(value);
+    entry.source.placement.position_cm = read_point(value);
     return;
   }
-  entry.has_weighted_parts = weights.has_value();
   const auto positions = value.items(1, kMaxSources);
   const auto shares = weights ? read_shares(*weights, positions.size(), "position")
                               : std::vector(positions.size(), 1 / static_cast<double>(positions.size()));
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Point position = read_point(positions[i]);
-    if (shares[i] > 0) source.points.push_back({position, shares[i]});
+    if (shares[i] > 0) points.push_back({position, shares[i]});
   }
-  source.position_cm = source.points.front().position_cm;
+  if (context.has_matrix && points.size() != positions.size())
+    weights->fail(
+        "a position of weight 0 gets no histories, so it cannot be a column. Remove it, or give it a "
+        "weight.");
+  entry.source.placement.position_cm = points.front().position_cm;
+  entry.has_weighted_parts = weights.has_value();
+  entry.sum_of_parts = weights ? 0 : static_cast<double>(points.size());
+  if (!weights) return;
+  for (const JsonNode& weight : weights->items(1, kMaxSources)) *entry.sum_of_parts += weight.number();
 }
 
-/// Sets the weight, from whichever amount the source has.
-void read_amount(const JsonNode& node, SourceEntry& entry) {
-  Source& source = entry.source;
-  if (const auto units = node.find("monitor_units")) {
-    entry.monitor_units = units->number(1 / kMaxMonitorUnits, kMaxMonitorUnits);
-    source.weight = *entry.monitor_units * size_for_monitor_units(source);
-    if (source.weight == 0)
-      units->fail(
-          R"(these count particles per cm2, and a pencil beam has no area. Give it a field, or a "weight".)");
+ActivityUnit read_unit(const JsonNode& node, const ImageHeader& image, const std::string& path,
+                       Notes& notes) {
+  const std::string stated = image.emission ? image.emission->units : "";
+  const auto given = node.find("unit");
+  const auto unit = static_cast<ActivityUnit>(given ? given->choice({"Bq/mL", "Bq_s/mL", "relative"}) : 0);
+  if (!stated.empty() && stated != "BQML" && unit != ActivityUnit::kRelative) {
+    throw InputError(path,
+                     "its values are in {}, not in Bq/mL (BQML). Export it in Bq/mL, or set \"unit\": "
+                     "\"relative\" and give the activity in \"normalize\".",
+                     in_quotes(stated));
   }
-  source.weight = entry.activity_bq.value_or(entry.decays.value_or(source.weight));
+  if (!given && stated.empty()) {
+    node.fail(
+        R"(the image does not state its unit. Set "unit" to "Bq/mL", to "Bq_s/mL" if it is integrated over )"
+        R"(time, or to "relative".)");
+  }
+  if (stated == "BQML" && unit == ActivityUnit::kBqSecondsPerMl)
+    notes.push_back(fmt::format("{}: its header says Bq/mL, and \"unit\" makes that Bq_s/mL.", path));
+  return unit;
+}
+
+void read_volume(const JsonNode& node, SourceContext& context, SourceEntry& entry) {
+  allow_source_keys(node, {radiation_keys(), {"shape", "activity"}});
+  entry.source.kind = VolumeSource{};
+  read_radiations(node, context, entry);
+  const auto [key, value] = node.one_of({"shape", "activity"});
+  if (key == "shape") {
+    entry.source = volume_source(read_shape(value, {}), entry.source.radiations);
+    return;
+  }
+  value.allow_keys({"file", "unit", "series"});
+  const std::string name = read_image_name(value.at("file", "a DICOM folder or an image"), context.images);
+  const ImageFile image = open_named_image(
+      name, context.images, {.modality = "PT or NM", .series = read_series(value)}, context.notes);
+  const std::string& frame = image.patient.frame_of_reference_uid;
+  const std::string& of_ct = context.patient.frame_of_reference_uid;
+  if (!frame.empty() && !of_ct.empty() && frame != of_ct) {
+    throw InputError(
+        name,
+        "it has the frame of reference {}, and the CT has {}, so it would be misplaced. Register "
+        "it to the CT, and export it in the CT's frame or as NIfTI.",
+        printable(frame), printable(of_ct));
+  }
+  emit_from_image(entry, image, read_unit(value, image, name, context.notes), name, context.notes);
+}
+
+/// In the order of kSourceTypes.
+constexpr std::array kReaders = {read_parallel_beam, read_divergent_beam, read_points,
+                                 read_volume,        read_phase_space,    read_spots};
+static_assert(kReaders.size() == kSourceTypes.size());
+
+void read_amount(const JsonNode& node, SourceEntry& entry) {
+  if (const auto units = node.find("monitor_units"))
+    entry.monitor_units = units->number(1 / kMaxMonitorUnits, kMaxMonitorUnits);
   const auto share = node.find("share");
   if (share && node.find("weight")) share->fail(R"("weight" already sets this source's share. Remove one.)");
+  const auto weight = share ? share : node.find("weight");
   entry.has_share = share.has_value();
-  if (const auto weight = share ? share : node.find("weight")) {
-    if (entry.monitor_units) weight->fail(R"("monitor_units" already sets this source's share. Remove one.)");
-    if (entry.activity_bq || entry.decays)
-      weight->fail(
-          R"(the image already sets this source's share. Remove this, or make the unit "relative".)");
-    source.weight = weight->number(1 / kMaxWeight, kMaxWeight);
-  }
-}
-
-SourceEntry read_entry(const JsonNode& node, const SourceContext& context, PhaseSpaceSources& phase_spaces) {
-  SourceEntry entry;
-  entry.where = node.where();
-  Source& source = entry.source;
-  const JsonNode type = node.at("type", "parallel, divergent, point, volume, phase_space or spots");
-  source.type = static_cast<SourceType>(type.choice(type_names()));
-  allow_source_keys(node, source.type);
-  if (source.type == SourceType::kPhaseSpace) {
-    read_placement(node, context, entry);
-    phase_spaces.read(node, context, source);
-  } else if (source.type == SourceType::kSpots) {
-    read_spots(node, context, entry);
-  } else {
-    read_radiations(node, context, entry);
-  }
-  if (source.type == SourceType::kVolume) read_volume(node, context, entry);
-  if (source.type == SourceType::kPoint) place_points(node, entry);
-  if (is_beam(source.type)) {
-    read_placement(node, context, entry);
-    read_field(node, context, entry);
-  }
-  read_amount(node, entry);
-  return entry;
-}
-
-/// The sum of the weights of its spots or positions, unless it has none or gives an amount of its own.
-std::optional<double> sum_of_parts(const JsonNode& node, const Source& source) {
-  if (node.find("weight") || node.find("share")) return std::nullopt;
-  if (!source.spots.empty()) return source.weight;
-  if (source.points.empty()) return std::nullopt;
-  const auto weights = node.find("weights");
-  if (!weights) return static_cast<double>(source.points.size());
-  double sum = 0;
-  for (const JsonNode& weight : weights->items(1, kMaxSources)) sum += weight.number();
-  return sum;
-}
-
-/// Beside a source with one weight, a source of parts could count as their sum or as the default of 1.
-/// Beside weighted parts, those without weights could count as 1 or as much as the others.
-void refuse_mixed_weights(std::span<const SourceEntry> entries, std::span<const std::optional<double>> sums) {
-  std::map<SourceType, std::size_t> wholes;  // The first source of each type that has one weight.
-  std::optional<std::size_t> weighted;
-  for (std::size_t i = entries.size(); i-- > 0;) {
-    if (!sums[i]) wholes[entries[i].source.type] = i;
-    if (sums[i] && entries[i].has_weighted_parts) weighted = i;
-  }
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (!sums[i]) continue;
-    const SourceEntry& entry = entries[i];
-    const bool has_spots = !entry.source.spots.empty();
-    const std::string_view parts = has_spots ? "spots" : "positions";
-    for (const auto& [type, whole] : wholes) {
-      // Spots and beams both count protons, and points and volumes both have dwell times or strengths.
-      const bool may_share_unit = has_spots || type == SourceType::kPoint ||
-                                  (type == SourceType::kVolume && entry.has_weighted_parts);
-      if (!may_share_unit || std::abs(*sums[i] - 1) < 1e-6) continue;
-      throw InputError(
-          entry.where,
-          R"(its {0} weigh {1:g} together, and source {2} has one weight, {3:g}, which may or may not be in )"
-          R"(their unit. If it is, add "weight": {1:g} here. Else give every source its "share" of the )"
-          "histories.",
-          parts, *sums[i], whole, entries[whole].source.weight);
-    }
-    if (weighted && !entry.has_weighted_parts) {
-      throw InputError(
-          entry.where,
-          R"(its {} have no weights, and those of source {} have. Give them weights in the same )"
-          R"(unit, or give every source its "share" of the histories.)",
-          parts, *weighted);
-    }
-  }
-}
-
-/// Catheters, needles and fields of spots that are sources of their own share the histories as their parts
-/// do. The columns of a matrix do not depend on the shares, so there any reading will do.
-void weigh_by_parts(std::span<const JsonNode> nodes, std::span<SourceEntry> entries,
-                    const SourceContext& context) {
-  std::vector<std::optional<double>> sums(nodes.size());
-  for (std::size_t i = 0; i < nodes.size(); ++i) sums[i] = sum_of_parts(nodes[i], entries[i].source);
-  if (!context.has_matrix) refuse_mixed_weights(entries, sums);
-  if (std::ranges::count(sums, std::optional<double>{}) > 0) return;
-  for (std::size_t i = 0; i < nodes.size(); ++i) entries[i].source.weight = *sums[i];
-}
-
-bool is_near_1(double ratio) { return std::max(ratio, 1 / ratio) < kLikeSizeRatio; }
-
-/// A plan's beam weights go with the monitor units, and so with the dose. As shares of the histories they
-/// would give a small field more of that than a large one.
-void refuse_weights_of_unlike_fields(std::span<const SourceEntry> entries) {
-  const SourceEntry& first = entries.front();
-  const auto could_have_units = [&](const SourceEntry& entry) {
-    return entry.source.type == first.source.type && field_size(entry.source) > 0;
-  };
-  if (first.monitor_units || first.has_share || !is_beam(first.source.type) ||
-      !std::ranges::all_of(entries, could_have_units))
-    return;
-  const double first_size = field_size(first.source);
-  for (const SourceEntry& entry : entries.subspan(1)) {
-    const double ratio = field_size(entry.source) / first_size;
-    const double farther = first.source.type == SourceType::kDivergent
-                               ? entry.source.field_distance_cm / first.source.field_distance_cm
-                               : 1;
-    if (is_near_1(ratio) || is_near_1(ratio * farther * farther)) continue;
-    throw InputError(
-        entry.where,
-        R"(this field is {:.3g} times the size of the first, so equal weights could mean equal fluence or )"
-        R"(equal numbers of particles. Give every beam "monitor_units" for the first, as a plan weighs its )"
-        R"(beams, or "share" for the second.)",
-        ratio);
-  }
-}
-
-/// Of a shape.
-double filled_cm3(const Volume& volume) {
-  const double cell_cm3 = std::abs(dot(volume.step_cm[0], cross(volume.step_cm[1], volume.step_cm[2])));
-  if (volume.form == VolumeForm::kBall) return 4 * std::numbers::pi / 3 * cell_cm3;
-  if (volume.form == VolumeForm::kCylinder) return 2 * std::numbers::pi * cell_cm3;
-  return cell_cm3;
-}
-
-/// Without weights, shapes could have equal activities or equal concentrations.
-void refuse_unlike_volumes(std::span<const JsonNode> nodes, std::span<const SourceEntry> entries) {
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const SourceEntry& entry = entries[i];
-    if (!entry.source.volume || entry.source.volume->lies_in_tissue || entry.has_share ||
-        nodes[i].find("weight"))
-      return;
-  }
-  if (entries.size() == 1) return;
-  const double first_size = filled_cm3(*entries.front().source.volume);
-  for (const SourceEntry& entry : entries.subspan(1)) {
-    const double ratio = filled_cm3(*entry.source.volume) / first_size;
-    if (is_near_1(ratio)) continue;
-    throw InputError(entry.where,
-                     R"(at the same concentration this would hold {0:.4g} times the activity of the first )"
-                     R"(source. Give it "weight": {0:.4g} for that, or "weight": 1 for the same activity.)",
-                     ratio);
-  }
-}
-
-/// What a source's weight counts. Only weights that count the same can be compared.
-std::string amount_of(const SourceEntry& entry) {
-  if (entry.monitor_units) return fmt::format("the monitor units of a {} source", name_of(entry.source.type));
-  if (entry.activity_bq) return "an activity in Bq";
-  if (entry.has_share) return R"(a "share")";
-  return entry.decays ? "a time-integrated activity" : "a relative weight";
+  entry.has_weight = weight.has_value();
+  if (!weight) return;
+  if (entry.monitor_units) weight->fail(R"("monitor_units" already sets this source's share. Remove one.)");
+  if (entry.activity_bq || entry.decays)
+    weight->fail(R"(the image already sets this source's share. Remove this, or make the unit "relative".)");
+  entry.source.weight = weight->number(1 / kMaxWeight, kMaxWeight);
 }
 
 std::size_t table_entries(const Source& source) {
-  std::size_t entries = source.fluence_map.values.size() + kEntriesPerSpot * source.spots.size();
+  std::size_t entries = kEntriesPerSpot * source.spots().size();
   for (const Radiation& radiation : source.radiations) entries += radiation.spectrum.bins.size();
-  if (source.rotation) entries += source.rotation->output.x.size();
-  if (source.bowtie) entries += source.bowtie->path_cm.x.size();
+  if (source.placement.rotation) entries += source.placement.rotation->output.x.size();
+  if (const auto* beam = std::get_if<Beam>(&source.kind))
+    entries += beam->fluence_map.values.size() + (beam->bowtie ? beam->bowtie->path_cm.x.size() : 0);
   return entries;
-}
-
-void check_aim(SourceEntry& entry, std::size_t rays, const SourceContext& context) {
-  entry.hitting_share = share_hitting_grid(entry.source, context.grid, rays);
-  if (entry.hitting_share == 0 && rays < kMaxRays)
-    entry.hitting_share = share_hitting_grid(entry.source, context.grid, kMaxRays);
-  if (entry.hitting_share == 0) {
-    throw InputError(
-        entry.where,
-        "this source misses the grid ({}). Check its position and direction, and that lengths are in cm.",
-        format_extent(axes_of(context.grid)));
-  }
-  if (entry.hitting_share < kLowHittingShare) {
-    context.notes.push_back(fmt::format("{}: only {:.2g}% of this source's particles enter the grid.",
-                                        entry.where, 100 * entry.hitting_share));
-  }
-  const Shape box = bounds_of(context.grid);
-  const std::vector<WeightedPoint>& positions = entry.source.points;
-  const auto outside = std::ranges::count_if(
-      positions, [&](const WeightedPoint& each) { return !holds(box, each.position_cm); });
-  if (outside > 0 && outside < std::ssize(positions)) {
-    context.notes.push_back(
-        fmt::format("{}: the grid ({}) leaves out {} of its {} positions, whose particles fly in from there. "
-                    "Check that they are in cm.",
-                    entry.where, format_extent(axes_of(context.grid)), outside, positions.size()));
-  }
 }
 
 }  // namespace
 
-std::vector<SourceEntry> read_sources(const JsonNode& node, const SourceContext& context) {
+void allow_source_keys(const JsonNode& node, std::initializer_list<Words> lists) {
+  Words keys = {"type", "weight", "share"};
+  for (const Words& list : lists) keys.insert(keys.end(), list.begin(), list.end());
+  node.allow_keys(keys);
+}
+
+void read_radiations(const JsonNode& node, SourceContext& context, SourceEntry& entry) {
+  if (node.find("nuclide")) {
+    read_nuclide(node, context, entry);
+    return;
+  }
+  if (const auto emissions = node.find("emissions"))
+    emissions->fail(R"(this goes with "nuclide" only. Remove it.)");
+  Radiation& radiation = entry.source.radiations.emplace_back();
+  const JsonNode particle = node.at("particle", "photon, electron, positron or proton");
+  radiation.particle =
+      static_cast<ParticleType>(particle.choice({kParticleNames.begin(), kParticleNames.end()}));
+  const JsonNode energy = node.at("energy", R"(for example {"MeV": 6})");
+  radiation.spectrum = read_spectrum(energy, context.notes, highest_energy_mev(radiation.particle));
+  if (const auto name = energy.find("spectrum"); name && radiation.particle != ParticleType::kPhoton)
+    name->fail(R"(the built-in spectra are of photons. Give the energy of {}s as "MeV".)",
+               name_of(radiation.particle));
+  if (context.physics.electron_transport) return;
+  if (const double mean = mean_energy_mev(radiation.spectrum); mean > kHighestKermaEnergyMev) {
+    context.notes.push_back(
+        fmt::format("{}: the mean energy is {:.3g} MeV, where kerma is far from dose. "
+                    "Turn electron transport on or, if you meant keV, divide by 1000.",
+                    energy.where(), mean));
+  }
+}
+
+std::vector<SourceEntry> read_sources(const JsonNode& node, SourceContext& context) {
   std::vector<SourceEntry> entries;
-  PhaseSpaceSources phase_spaces;
   std::size_t source_count = 0;
   std::size_t entry_count = 0;
-  const std::vector<JsonNode> items = node.items(1, kMaxSources);
-  for (const JsonNode& item : items) {
-    const SourceEntry& entry = entries.emplace_back(read_entry(item, context, phase_spaces));
-    if (amount_of(entry) != amount_of(entries.front())) {
-      item.fail("this source has {} and the first has {}, so their shares are not known. Give all the same.",
-                amount_of(entry), amount_of(entries.front()));
-    }
-    source_count += std::max<std::size_t>(1, entry.source.points.size());
+  for (const JsonNode& item : node.items(1, kMaxSources)) {
+    SourceEntry& entry = entries.emplace_back();
+    entry.where = item.where();
+    const JsonNode type = item.at("type", "parallel, divergent, point, volume, phase_space or spots");
+    kReaders.at(type.choice({kSourceTypes.begin(), kSourceTypes.end()}))(item, context, entry);
+    read_amount(item, entry);
+    source_count += std::max<std::size_t>(1, entry.source.points().size());
     entry_count += table_entries(entry.source);
     if (source_count > kMaxSources || entry_count > kMaxTableEntriesInAll) {
       item.fail(
@@ -305,22 +233,7 @@ std::vector<SourceEntry> read_sources(const JsonNode& node, const SourceContext&
           kMaxSources, kMaxTableEntriesInAll, kEntriesPerSpot);
     }
   }
-  weigh_by_parts(items, entries, context);
-  if (!context.has_matrix) {
-    refuse_weights_of_unlike_fields(entries);
-    refuse_unlike_volumes(items, entries);
-  }
-  double total_weight = 0;
-  for (const SourceEntry& entry : entries) total_weight += entry.source.weight;
-  for (SourceEntry& entry : entries) {
-    check_aim(entry, std::min(kMaxRays, kRaysInAll / entries.size()), context);
-    entry.source.weight /= total_weight;
-  }
   return entries;
 }
-
-double size_for_monitor_units(const Source& source) { return source.phase_space ? 1 : field_size(source); }
-
-std::string_view name_of(SourceType type) { return type_names().at(static_cast<std::size_t>(type)); }
 
 }  // namespace voxdose

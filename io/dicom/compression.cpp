@@ -1,8 +1,6 @@
 // DCMTK's codecs trust the offsets and sizes in a frame, and fill up one that stops early. So each frame's
 // own header is checked against the image's here, and only then goes to a decoder.
 
-#include "io/dicom/compression.h"
-
 #include <charls/charls.h>
 #include <dcmtk/dcmdata/dcrledec.h>
 #include <dcmtk/dcmjpeg/djcparam.h>
@@ -18,15 +16,20 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <system_error>
+#include <vector>
 
-#include "io/host_memory.h"
-#include "io/text.h"
+#include "io/dicom/file.h"
+#include "sim/core/host_memory.h"
+#include "sim/core/text.h"
 
 namespace voxdose::dicom {
 namespace {

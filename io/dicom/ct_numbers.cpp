@@ -1,13 +1,15 @@
-#include "io/dicom/ct_numbers.h"
-
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <tuple>
 
-#include "io/cells.h"
+#include "io/base/numbers.h"
 #include "io/dicom/image_tags.h"
-#include "io/numbers.h"
-#include "io/text.h"
+#include "io/dicom/slice.h"
+#include "io/tables/cells.h"
+#include "sim/core/text.h"
 
 namespace voxdose::dicom {
 namespace {
@@ -53,7 +55,7 @@ bool may_be_hu(std::string_view unit) {
 
 /// Many scanners mark such an image only in its description. "Iodine" alone may be the contrast agent of an
 /// ordinary scan, and "electron density" the name of a phantom.
-bool describes_other_quantity(const Heading& description) {
+bool describes_other_quantity(const ColumnHeading& description) {
   constexpr std::array<std::string_view, 6> kPhrases = {"iodinemap",  "iodinedensity", "iodinenowater",
                                                         "zeffective", "effectivez",    "virtualnoncontrast"};
   const std::string bare = description.bare();
@@ -66,7 +68,8 @@ bool is_direct_density(const Frame& frame) {
   const std::string kernel = lower_case(frame.file->text(kConvolutionKernel));
   return ((kernel.starts_with("sd") || kernel.starts_with("sm")) &&
           kernel.find_first_of("0123456789") == 2) ||
-         Heading(frame.file->text(kSeriesDescription)).bare().find("directdensity") != std::string::npos;
+         ColumnHeading(frame.file->text(kSeriesDescription)).bare().find("directdensity") !=
+             std::string::npos;
 }
 
 std::string other_quantity(const Frame& frame) {
@@ -76,7 +79,7 @@ std::string other_quantity(const Frame& frame) {
     if (is_of_type(frame, term)) return fmt::format("Image Type is {}", in_quotes(term));
   }
   if (const std::string_view text = frame.file->text(kSeriesDescription);
-      describes_other_quantity(Heading(text)))
+      describes_other_quantity(ColumnHeading(text)))
     return fmt::format("Series Description is {}", in_quotes(text));
   std::string mapped;
   for (const DataSet& mapping : frame.items(kRealWorldValueMappingSequence)) {
@@ -100,7 +103,7 @@ std::optional<double> kev_in_text(std::string_view text) {
 /// From such as "VMI40" or "DE Mono 190".
 std::optional<double> kev_after_name(std::string_view text) {
   for (const std::string_view word : words_of(text)) {
-    if (!Heading(word).has({"vmi", "mono", "monoe"})) continue;
+    if (!ColumnHeading(word).has({"vmi", "mono", "monoe"})) continue;
     std::string_view rest = text.substr(word.data() - text.data() + word.size());
     rest.remove_prefix(std::min(rest.find_first_not_of(" _-+"), rest.size()));
     const auto kev = parse_number(rest.substr(0, rest.find_first_of(" _")));

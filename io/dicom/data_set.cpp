@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "io/numbers.h"
-#include "io/text.h"
+#include "io/base/numbers.h"
+#include "sim/core/text.h"
 
 namespace voxdose::dicom {
 namespace {

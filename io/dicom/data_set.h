@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "io/dicom/tags.h"
-#include "io/input_error.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose::dicom {
 

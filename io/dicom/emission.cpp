@@ -1,14 +1,20 @@
-#include "io/dicom/emission.h"
-
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <numeric>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/config/vectors.h"
+#include "io/base/numbers.h"
 #include "io/dicom/image_tags.h"
-#include "io/numbers.h"
-#include "io/text.h"
+#include "io/dicom/slice.h"
+#include "sim/core/constants.h"
+#include "sim/core/text.h"
 
 namespace voxdose::dicom {
 namespace {
@@ -174,7 +180,7 @@ void read_activity_scale(const Frame& frame, Slice& slice) {
 }
 
 void stack_spect_frames(const DataSet& set, std::vector<Slice>& slices) {
-  using namespace config;
+  using namespace points;
   const double frames = set.find_number(kNumberOfFrames).value_or(1);
   const auto spacing_mm =
       set.find_number(kSpacingBetweenSlices);  // Its sign says which way along the normal.

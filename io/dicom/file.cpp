@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <cstdint>
 #include <fstream>
 #include <memory>
 #include <mutex>
@@ -25,9 +26,9 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "io/dicom/compression.h"
-#include "io/host_memory.h"
-#include "io/text.h"
+#include "io/base/text_file.h"
+#include "sim/core/host_memory.h"
+#include "sim/core/text.h"
 
 namespace voxdose::embedded {
 std::string_view dicom_dictionary();

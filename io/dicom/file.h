@@ -1,15 +1,16 @@
 #pragma once
 
-// DICOM files, through DCMTK. The rest of the program sees only their plain attributes.
-
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/dicom/data_set.h"
 
 namespace voxdose::dicom {
+
+// DICOM files, through DCMTK. The rest of the program sees only their plain attributes.
 
 /// Any transfer syntax, with or without a preamble. The pixel data come back uncompressed. Private sequences
 /// and long private values are left out. Throws InputError.
@@ -35,5 +36,10 @@ std::string new_uid();
 /// Converts text in a file's Specific Character Set, which is Latin-1 if the file states none. In text that
 /// does not fit its set, each byte beyond ASCII becomes a question mark.
 std::string to_utf8(std::string_view text, std::string_view character_set);
+
+/// Turns the fragments of RLE, JPEG, JPEG-LS or JPEG 2000 pixel data into the bytes that an uncompressed file
+/// would hold. `image` gives their size and format. Throws InputError.
+std::string decompress(std::vector<std::string> fragments, std::string_view transfer_syntax_uid,
+                       const DataSet& image);
 
 }  // namespace voxdose::dicom

@@ -1,15 +1,20 @@
 // Finds a series among the files of a folder, and reads it as one volume.
 
+#include "io/dicom/series.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/dicom/ct_numbers.h"
-#include "io/dicom/emission.h"
-#include "io/dicom/slice_stack.h"
-#include "io/image/formats.h"
-#include "io/text.h"
+#include "io/dicom/slice.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

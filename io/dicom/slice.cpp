@@ -1,19 +1,18 @@
 #include "io/dicom/slice.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 
-#include "io/config/vectors.h"
-#include "io/dicom/ct_numbers.h"
-#include "io/dicom/emission.h"
 #include "io/dicom/file.h"
 #include "io/dicom/image_tags.h"
-#include "io/dicom/patient_tags.h"
+#include "io/dicom/tags.h"
+#include "sim/core/constants.h"
 
 namespace voxdose::dicom {
 namespace {
 
-using namespace config;
+using namespace points;
 
 constexpr std::string_view kStorageClasses = "1.2.840.10008.5.1.4.1.1.";
 

@@ -1,19 +1,22 @@
 #pragma once
 
-// One file of a DICOM series.
-
 #include <array>
 #include <cstddef>
 #include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/dicom/data_set.h"
-#include "io/image/image.h"
+#include "sim/core/input_error.h"
+#include "sim/core/lattice.h"
+#include "sim/setup/solids/image.h"
 
 namespace voxdose::dicom {
+
+// One file of a DICOM series.
 
 /// The attributes of one frame. An enhanced file keeps them in functional groups, the frame's own or else the
 /// shared ones. Any other file has them at its top level.
@@ -67,5 +70,35 @@ std::optional<ImageInstance> read_instance(const std::filesystem::path& path);
 
 /// The stored values of all frames, before rescaling. Throws InputError.
 std::vector<float> read_stored_values(const ImageInstance& file);
+
+CtNumbers read_ct_numbers(const Frame& frame);
+
+/// The one that suits a calibration for 120 kVp less. A series is only as ordinary as its least ordinary
+/// slice.
+CtNumbers less_ordinary(const CtNumbers& a, const CtNumbers& b);
+
+// What PET and SPECT files have that CT files do not.
+
+/// All that one file says of the whole series. The units and acquisitions are left to `with_slices`.
+EmissionScan read_emission(const DataSet& set);
+
+/// Sets the slice's units and acquisition. If the frame tells how to reach Bq/mL, the slope and intercept do
+/// so.
+void read_activity_scale(const Frame& frame, Slice& slice);
+
+/// Adds the other frames of a reconstructed SPECT volume to the first.
+void stack_spect_frames(const DataSet& set, std::vector<Slice>& slices);
+
+/// Completes the scan with all its slices. Throws InputError if they differ in their units.
+EmissionScan with_slices(EmissionScan scan, std::span<const Slice> slices, std::string_view where);
+
+struct SliceStack {
+  Lattice lattice;
+  std::vector<Slice> slices;  ///< In the lattice's order; each refers to one of the files.
+};
+
+/// Orders the slices of one series by position, and leaves out copies. Throws InputError unless they make one
+/// volume with no slice missing.
+SliceStack stack_slices(const std::vector<ImageInstance>& files, const std::string& where, Notes& notes);
 
 }  // namespace voxdose::dicom

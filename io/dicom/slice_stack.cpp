@@ -1,17 +1,19 @@
-#include "io/dicom/slice_stack.h"
-
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
+#include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
-#include "io/config/vectors.h"
-#include "io/image/formats.h"
+#include "io/base/voxel_data.h"
+#include "io/dicom/slice.h"
 
 namespace voxdose::dicom {
 namespace {
 
-using namespace config;
+using namespace points;
 
 constexpr double kRoundingMm = 0.011;  // Positions are often written with two decimals.
 constexpr double kEvenShare = 0.02;    // Of a step: how far a slice may lie from its place in an even stack.

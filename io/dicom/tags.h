@@ -1,11 +1,15 @@
 #pragma once
 
-// The attributes of RT objects that we read or write, named as in DICOM PS3.6.
-
+#include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
+#include "sim/core/patient.h"
+
 namespace voxdose::dicom {
+
+// The attributes of RT objects that we read or write, named as in DICOM PS3.6.
 
 struct Tag {
   std::uint32_t number = 0;  ///< The group, then the element.
@@ -74,5 +78,27 @@ inline constexpr std::string_view kRtDoseClass = "1.2.840.10008.5.1.4.1.1.481.2"
 inline constexpr std::string_view kRtPlanClass = "1.2.840.10008.5.1.4.1.1.481.5";
 
 inline constexpr double kMmPerCm = 10;
+
+struct PatientField {
+  const char* name;  ///< In a result of format 1.
+  std::string PatientIdentity::* value;
+  Tag tag;
+};
+
+/// What the patient, study and frame of reference modules of an RT Dose require.
+inline constexpr std::array<PatientField, 12> kPatientFields = {{
+    {"character_set", &PatientIdentity::character_set, kSpecificCharacterSet},
+    {"patient_name", &PatientIdentity::patient_name, kPatientName},
+    {"patient_id", &PatientIdentity::patient_id, kPatientId},
+    {"patient_birth_date", &PatientIdentity::patient_birth_date, kPatientBirthDate},
+    {"patient_sex", &PatientIdentity::patient_sex, kPatientSex},
+    {"study_uid", &PatientIdentity::study_uid, kStudyInstanceUid},
+    {"study_id", &PatientIdentity::study_id, kStudyId},
+    {"study_date", &PatientIdentity::study_date, kStudyDate},
+    {"study_time", &PatientIdentity::study_time, kStudyTime},
+    {"accession_number", &PatientIdentity::accession_number, kAccessionNumber},
+    {"referring_physician", &PatientIdentity::referring_physician, kReferringPhysicianName},
+    {"frame_of_reference_uid", &PatientIdentity::frame_of_reference_uid, kFrameOfReferenceUid},
+}};
 
 }  // namespace voxdose::dicom

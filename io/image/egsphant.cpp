@@ -5,15 +5,17 @@
 #include "io/image/egsphant.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <utility>
 
-#include "io/config/vectors.h"
-#include "io/gzip.h"
-#include "io/image/formats.h"
-#include "io/numbers.h"
-#include "io/text.h"
+#include "io/base/gzip.h"
+#include "io/base/numbers.h"
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
+#include "sim/setup/solids/image.h"
 
 namespace voxdose {
 namespace {
@@ -173,8 +175,7 @@ Lattice read_lattice(WordStream& words) {
     std::vector<double>& faces = lattice.faces[axis];
     while (std::ssize(faces) <= sizes[axis]) {
       const double face = words.number("the voxel boundaries");
-      if (std::abs(face) > config::kMaxLengthCm ||
-          (!faces.empty() && face < faces.back() + config::kMinLengthCm)) {
+      if (std::abs(face) > kMaxLengthCm || (!faces.empty() && face < faces.back() + kMinLengthCm)) {
         throw InputError(words.where(),
                          "found {:g} among the {} boundaries. {} voxels need {} rising ones, in cm and with "
                          "decimal points.",

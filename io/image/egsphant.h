@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/image/resample.h"
+#include "sim/setup/phantom/resample.h"
 
 namespace voxdose {
 

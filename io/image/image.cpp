@@ -1,7 +1,7 @@
 #include "io/image/image.h"
 
-#include "io/image/formats.h"
-#include "io/text.h"
+#include "io/base/text_file.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {
@@ -38,12 +38,6 @@ Image read_image(const std::filesystem::path& path, const SeriesChoice& choice) 
   return read_image(open_image(path, choice));
 }
 
-Image read_image(const ImageFile& file) {
-  Image image{static_cast<const ImageHeader&>(file), {}};
-  image.values = file.read_values(image.notes);
-  return image;
-}
-
 Segmentation open_segmentation(const std::filesystem::path& path) {
   std::error_code ignored;
   if (opener_by_suffix(path) != open_nrrd || std::filesystem::is_directory(path, ignored))
@@ -51,26 +45,6 @@ Segmentation open_segmentation(const std::filesystem::path& path) {
   Segmentation file = open_nrrd_layers(path);
   check_lattice(file.layers[0].lattice, path.string());
   return file;
-}
-
-std::vector<float> sample_at_centres(const Image& image, const Grid& grid, float outside) {
-  const VoxelFinder finder(image.lattice);
-  const Lattice centres = lattice_of(grid);
-  std::vector<float> values(grid.voxel_count());
-  const std::size_t slice = values.size() / static_cast<std::size_t>(grid.shape[2]);
-#pragma omp parallel for
-  for (int z = 0; z < grid.shape[2]; ++z) {
-    std::size_t next = slice * static_cast<std::size_t>(z);
-    for (int y = 0; y < grid.shape[1]; ++y) {
-      Point position = centres.position_cm({0, static_cast<double>(y), static_cast<double>(z)});
-      for (int x = 0; x < grid.shape[0]; ++x) {
-        position[0] = centres.origin_cm[0] + x * grid.voxel_cm[0];
-        const auto voxel = finder.voxel_at(position);
-        values[next++] = voxel ? image.values[*voxel] : outside;
-      }
-    }
-  }
-  return values;
 }
 
 }  // namespace voxdose

@@ -4,15 +4,30 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
 #include <iterator>
 #include <map>
+#include <optional>
+#include <span>
 #include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/image/formats.h"
-#include "io/numbers.h"
-#include "io/text.h"
+#include "io/base/numbers.h"
+#include "io/base/text_file.h"
+#include "io/base/voxel_data.h"
+#include "io/image/image.h"
+#include "sim/core/input_error.h"
+#include "sim/core/lattice.h"
+#include "sim/core/text.h"
+#include "sim/setup/solids/image.h"
+#include "sim/source/particle.h"
 
 namespace voxdose {
 namespace {

@@ -4,13 +4,23 @@
 #include <nifti2_io.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "io/config/vectors.h"
-#include "io/gzip.h"
-#include "io/image/formats.h"
-#include "io/text.h"
+#include "io/base/gzip.h"
+#include "io/base/voxel_data.h"
+#include "io/image/image.h"
+#include "sim/core/input_error.h"
+#include "sim/core/lattice.h"
+#include "sim/core/text.h"
+#include "sim/setup/solids/image.h"
 
 namespace voxdose {
 namespace {
@@ -90,7 +100,7 @@ Lattice from_ras(const nifti_dmat44& matrix, double cm) {
 
 /// How far apart two lattices put the same voxel, at most.
 double disagreement_cm(const Lattice& a, const Lattice& b, const std::array<int, 3>& shape) {
-  using namespace config;
+  using namespace points;
   double distance = length(minus(a.origin_cm, b.origin_cm));
   for (std::size_t i = 0; i < 3; ++i) distance += shape[i] * length(minus(a.step_cm[i], b.step_cm[i]));
   return distance;
@@ -109,7 +119,7 @@ Lattice read_lattice(const Header& header, const std::string& where, Notes& note
   const bool is_blank = lattice.determinant_cm3() == 0 && header.qform_code > 0;
   if (header.sform_code > 0 && !is_blank) {
     if (header.qform_code > 0 &&
-        disagreement_cm(lattice, from_ras(qform(header), cm), shape) > config::length(lattice.step_cm[0])) {
+        disagreement_cm(lattice, from_ras(qform(header), cm), shape) > points::length(lattice.step_cm[0])) {
       notes.push_back(where + ": its sform and its qform place the image differently. The sform is used.");
     }
   } else if (header.qform_code > 0) {

@@ -3,14 +3,29 @@
 #include <teem/nrrd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/image/formats.h"
-#include "io/numbers.h"
-#include "io/text.h"
+#include "io/base/numbers.h"
+#include "io/base/text_file.h"
+#include "io/base/voxel_data.h"
+#include "io/image/image.h"
+#include "sim/core/input_error.h"
+#include "sim/core/lattice.h"
+#include "sim/core/text.h"
+#include "sim/setup/solids/image.h"
+#include "sim/source/particle.h"
 
 namespace voxdose {
 namespace {

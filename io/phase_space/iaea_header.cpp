@@ -1,12 +1,20 @@
 // The text header of an IAEA phase space, as the IAEA's own routines (iaea_header.cpp, 2006) read it.
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "io/numbers.h"
+#include "io/base/numbers.h"
+#include "io/base/text_file.h"
 #include "io/phase_space/layout.h"
-#include "io/text.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

@@ -14,8 +14,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/input_error.h"
-#include "sim/constants.h"
+#include "sim/core/constants.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose {
 

@@ -1,9 +1,12 @@
-#include "io/phase_space/reader.h"
-
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <limits>
+#include <memory>
 #include <stdexcept>
+#include <vector>
 
+#include "io/phase_space/stored_file.h"
 #include "io/phase_space/survey.h"
 
 namespace voxdose {

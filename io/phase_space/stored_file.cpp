@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <fstream>
 
-#include "io/text.h"
+#include <string_view>
+#include "io/base/text_file.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

@@ -1,7 +1,5 @@
 #pragma once
 
-// One file of particles, and the rules by which its records are used. Both passes over it share these.
-
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -11,12 +9,15 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/phase_space/layout.h"
-#include "sim/source/phase_space.h"
+#include "sim/problem/phase_space.h"
 
 namespace voxdose {
+
+// One file of particles, and the rules by which its records are used. Both passes over it share these.
 
 inline constexpr std::size_t kTransportedKinds = 3;
 
@@ -76,5 +77,9 @@ inline Fate fate_of(const StoredParticle& particle, const PhaseSpaceOptions& opt
   if (!is_transported) return Fate::kNotTransported;
   return particle.energy_mev < static_cast<float>(kMinEnergyMev) ? Fate::kBelowTables : Fate::kUsed;
 }
+
+/// Reads the files once, to check and index them; their primaries follow one another. Throws InputError.
+std::shared_ptr<const PhaseSpace> make_phase_space(std::vector<StoredFile> files,
+                                                   const PhaseSpaceOptions& options, Notes& notes);
 
 }  // namespace voxdose

@@ -3,11 +3,23 @@
 // new history. In the ASCII form it is a line.
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
 #include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/numbers.h"
+#include "io/base/numbers.h"
+#include "io/base/text_file.h"
 #include "io/phase_space/stored_file.h"
-#include "io/text.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

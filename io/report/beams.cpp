@@ -1,9 +1,10 @@
-#include "io/report/beams.h"
-
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
+#include <vector>
 
-#include "sim/source/field.h"
+#include "io/report/page.h"
 #include "sim/source/rays.h"
 
 namespace voxdose {
@@ -34,9 +35,9 @@ Segment segment_of(const Ray& ray, const Grid& grid) {
 
 /// The angles at which to show a source, in turns, from one end of its arc to the other.
 std::vector<double> angles_of(const Source& source) {
-  if (!source.rotation) return {0};
-  const double first = source.rotation->output.x.front();
-  const double span = source.rotation->output.x.back() - first;
+  if (!source.placement.rotation) return {0};
+  const double first = source.placement.rotation->output.x.front();
+  const double span = source.placement.rotation->output.x.back() - first;
   const int steps =
       static_cast<int>(std::clamp<double>(std::ceil(span * kOutlinesPerTurn), 1, kMaxOutlineSteps));
   std::vector<double> angles;
@@ -45,16 +46,16 @@ std::vector<double> angles_of(const Source& source) {
 }
 
 Ray turned_with(const Source& source, const Ray& ray, double turns) {
-  if (!source.rotation) return ray;
-  const Rotation& rotation = *source.rotation;
+  if (!source.placement.rotation) return ray;
+  const Rotation& rotation = *source.placement.rotation;
   const Point centre_cm = plus(rotation.center_cm, scaled(rotation.axis, turns * rotation.feed_cm_per_turn));
   return {plus(centre_cm, turned(minus(ray.start_cm, rotation.center_cm), rotation.axis, turns)),
           turned(ray.direction, rotation.axis, turns)};
 }
 
 /// In half widths along the field's axes.
-std::vector<std::array<double, 2>> corners_of(const Source& beam) {
-  if (!beam.round_field) return {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
+std::vector<std::array<double, 2>> corners_of(const Source& source) {
+  if (!source.beam().round_field) return {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
   std::vector<std::array<double, 2>> corners(kRoundFieldSides);
   for (int i = 0; i < kRoundFieldSides; ++i) {
     const Point corner = turned({1, 0, 0}, {0, 0, 1}, double(i) / kRoundFieldSides);
@@ -63,16 +64,19 @@ std::vector<std::array<double, 2>> corners_of(const Source& beam) {
   return corners;
 }
 
-Ray edge_of(const Source& beam, const std::array<double, 2>& corner) {
-  const Point offset_cm = plus(scaled(beam.first_axis, corner[0] * beam.field_cm[0] / 2),
-                               scaled(beam.second_axis, corner[1] * beam.field_cm[1] / 2));
-  if (beam.type == SourceType::kParallel) return {plus(beam.position_cm, offset_cm), beam.direction};
-  return {beam.position_cm, unit(plus(scaled(beam.direction, beam.field_distance_cm), offset_cm))};
+Ray edge_of(const Source& source, const std::array<double, 2>& corner) {
+  const Point offset_cm =
+      plus(scaled(source.placement.first_axis, corner[0] * source.beam().field_cm[0] / 2),
+           scaled(source.placement.second_axis, corner[1] * source.beam().field_cm[1] / 2));
+  if (!source.beam().diverges)
+    return {plus(source.placement.position_cm, offset_cm), source.placement.direction};
+  return {source.placement.position_cm,
+          unit(plus(scaled(source.placement.direction, source.placement.field_distance_cm), offset_cm))};
 }
 
 /// Its axis at each angle. A source with no axis gives its middle, with no direction.
 std::vector<Ray> beam_axes_of(const Source& source) {
-  if (source.type == SourceType::kPoint || source.type == SourceType::kVolume) {
+  if (source.is<PointSource>() || source.is<VolumeSource>()) {
     Point middle_cm{};
     const std::vector<Ray> rays = sample_rays(source, kRaysForAMiddle);
     for (const Ray& ray : rays) middle_cm = plus(middle_cm, scaled(ray.start_cm, 1 / double(rays.size())));
@@ -80,7 +84,7 @@ std::vector<Ray> beam_axes_of(const Source& source) {
   }
   std::vector<Ray> axes;
   for (const double turns : angles_of(source))
-    axes.push_back(turned_with(source, {source.position_cm, source.direction}, turns));
+    axes.push_back(turned_with(source, {source.placement.position_cm, source.placement.direction}, turns));
   return axes;
 }
 
@@ -94,7 +98,7 @@ std::vector<Segment> rays_of(const Source& source, const Grid& grid, std::size_t
 
 std::vector<std::vector<Segment>> outlines_of(const Source& source, const Grid& grid) {
   std::vector<std::vector<Segment>> outlines;
-  if (!is_beam(source.type)) return outlines;
+  if (!source.is<Beam>()) return outlines;
   for (const double turns : angles_of(source)) {
     std::vector<Segment>& edges = outlines.emplace_back();
     for (const auto& corner : corners_of(source))

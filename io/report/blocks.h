@@ -3,10 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "io/report/content.h"
+#include "io/report/page.h"
 
 namespace voxdose {
 

@@ -1,4 +1,8 @@
-#include "io/report/maps.h"
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/report/page.h"
 
 namespace voxdose {
 namespace {
@@ -9,7 +13,7 @@ constexpr double kUncertaintyRounding = 0.025;
 
 }  // namespace
 
-std::vector<ReportMap> maps_of(const Result& result, std::string_view dose_unit) {
+std::vector<ReportMap> maps_of(const Doses& result, std::string_view dose_unit) {
   const DoseGrid& grid = result.dose;
   const VoxelValue mass = [&](std::size_t voxel) { return result.density_g_cm3[voxel]; };
   const VoxelValue energy = [&](std::size_t voxel) { return result.density_g_cm3[voxel] * grid.dose[voxel]; };

@@ -1,11 +1,15 @@
-#include "io/report/packing.h"
+#include "io/report/parts.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <new>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace voxdose {

@@ -2,16 +2,104 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/report/content.h"
+#include "sim/result/doses.h"
+#include "sim/result/dvh.h"
 
 namespace voxdose {
+
+// What a report shows. It borrows from a result or a problem, which must outlive it.
+
+using VoxelValue = std::function<double(std::size_t)>;
+
+/// A quantity that is never negative. It gets a row of slices and a place in the read-out.
+struct ReportMap {
+  std::string key;  ///< The script gives "dose" and "uncertainty" more than that.
+  std::string title;
+  std::string unit;
+  std::string caption;
+  int digits = 3;  ///< Significant ones, kept to half a unit of the last.
+  bool is_logarithmic = false;
+  VoxelValue value;
+  VoxelValue weight;  ///< In the mean over a block of voxels.
+  /// By what share a value may be rounded, if that saves the page from blocks. May be empty.
+  VoxelValue tolerance{};
+};
+
+struct ReportFact {
+  std::string label;
+  std::string text;
+  std::string detail{};
+  std::string unit{};
+};
+
+struct Segment {
+  Point from_cm{};
+  Point to_cm{};
+};
+
+/// A source's particles, from where they start to beyond the grid.
+struct ReportBeam {
+  ReportFact about;
+  std::vector<Segment> rays;
+  std::vector<std::vector<Segment>> outlines;  ///< Each has the edges of a field, in order around it.
+};
+
+struct ReportDose {
+  VoxelDoses voxels;
+  double peak = 0;
+  double reference = 0;  ///< The dose that the isodose lines call 100%.
+  EnergyBalance energy;
+};
+
+struct ReportContent {
+  std::string title;
+  std::string subtitle;
+  std::vector<ReportFact> headlines;
+  std::vector<ReportFact> facts;
+  std::vector<std::string> notes;
+  std::string configuration;
+
+  Grid grid;
+  bool is_patient = false;  ///< The axes point to a patient's left, back and head.
+  Point cursor_cm{};
+  std::span<const float> density_g_cm3;
+  std::span<const std::uint8_t> material;
+  std::vector<std::string> material_names;
+  std::vector<ScoredRegion> regions;
+
+  std::optional<ReportDose> dose;  ///< After a run.
+  std::vector<ReportMap> maps;
+  std::vector<ReportBeam> beams;  ///< Before one.
+};
 
 inline constexpr std::size_t kMaxReportBytes = 15'000'000;
 
 /// Writes one HTML file that needs no other, and is under kMaxReportBytes. Returns how many voxels along each
 /// axis it had to show as one for that.
 std::array<int, 3> write_report(const std::filesystem::path& path, const ReportContent& content);
+
+/// The grids of a result that a report shows, the dose first. A new one needs only an entry here.
+std::vector<ReportMap> maps_of(const Doses& result, std::string_view dose_unit);
+
+// Sources as lines, to draw on the phantom.
+
+/// Particles as the transport samples them.
+std::vector<Segment> rays_of(const Source& source, const Grid& grid, std::size_t count);
+
+/// A beam's field or, if it turns, its field at several angles. Other sources have none.
+std::vector<std::vector<Segment>> outlines_of(const Source& source, const Grid& grid);
+
+/// The point nearest to the beams' axes and the other sources' middles: the isocentre, if they share one.
+/// What they leave open is taken from the middle of the grid.
+Point meeting_point_cm(std::span<const Source> sources, const Grid& grid);
 
 }  // namespace voxdose

@@ -1,11 +1,12 @@
 #include "io/report/parts.h"
 
-#include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "io/report/packing.h"
-#include "io/text.h"
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

@@ -5,11 +5,15 @@
 #include <H5Cpp.h>
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
+
+#include "io/dicom/data_set.h"
 
 namespace voxdose::hdf5 {
 
@@ -23,6 +27,10 @@ void require(bool holds, std::string_view otherwise);
 /// A result never changes under its name, so it needs no lock. Some file systems have none to give, and h5py
 /// holds one on a file that it has open.
 H5::FileAccPropList access_without_locks();
+
+/// Creates a file, and calls `write` with its root group. Throws std::system_error if the disk refuses, after
+/// which HDF5 can still be used.
+void create_file(const std::filesystem::path& path, const std::function<void(const H5::Group&)>& write);
 
 template <class T>
 const H5::PredType& type_of() {

@@ -1,9 +1,18 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include "io/result/influence.h"
+#include "io/base/json.h"
+#include "io/result/groups.h"
+#include "io/result/result_file.h"
 
 namespace voxdose::hdf5 {
 namespace {
@@ -79,13 +88,20 @@ std::vector<std::size_t> region_places(const H5::Group& group, std::span<const S
 
 }  // namespace
 
+InfluenceSettings read_matrix_settings(const H5::Group& root) {
+  const JsonDocument config(read_text(root, "config"), root.getFileName() + ": config");
+  const auto score = config.root().find("score");
+  const auto node = score ? score->find("influence") : std::nullopt;
+  return node ? read_influence_settings(*node).value_or(InfluenceSettings{}) : InfluenceSettings{};
+}
+
 std::optional<MatrixLayout> read_matrix_layout(const H5::Group& root) {
   if (!root.nameExists("influence")) return std::nullopt;
   const H5::Group group = root.openGroup("influence");
   MatrixLayout layout{.source = read_list<std::uint32_t>(group, "source", kMaxMatrixColumns),
                       .part = {},
                       .threshold = read_number<double>(group, "threshold"),
-                      .has_all_rows = read_number<std::uint8_t>(group, "has_all_rows") != 0};
+                      .row_regions = read_matrix_settings(root).regions};
   layout.part = read_exactly<std::uint32_t>(group, "part", layout.source.size());
   require(!layout.source.empty() && std::ranges::max(layout.source) < layout.source.size(), kMisfit);
   for (std::size_t axis = 0; axis < 3 && group.nameExists("image"); ++axis) {

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <numeric>
+#include <span>
+#include <vector>
 
-#include "io/result/influence.h"
-#include "sim/constants.h"
+#include "io/result/groups.h"
 
 namespace voxdose::hdf5 {
 namespace {
@@ -70,26 +73,10 @@ auto of_columns(const Sums& sums, Project project) {
   return values;
 }
 
-double mev_per_history(const Sums& sums, const ColumnSums& column, Uint128 quanta) {
-  return quanta == 0 ? 0
-                     : static_cast<double>(quanta) * sums.quantum_mev / static_cast<double>(column.histories);
-}
-
-template <class MassOf>
-void write_doses(const SparseWriter& writer, const Sums& sums, MassOf mass_g_of_row) {
-  const auto in_gray = [&](double mev, const MatrixEntry& entry) {
-    const double mass_g = mass_g_of_row(row_of(entry.key));
-    return mass_g > 0 ? mev * kGrayPerMevPerGram / mass_g : 0;
-  };
-  writer.write("data", kDoseUnits, [&](const MatrixEntry& entry) {
-    return in_gray(mev_per_history(sums, sums.columns[column_of(entry.key)], entry.value.whole_sum()), entry);
-  });
-  writer.write("uncertainty", kDoseUnits, [&](const MatrixEntry& entry) {
-    const std::uint64_t histories = sums.columns[column_of(entry.key)].histories;
-    return in_gray(
-        sums.quantum_mev * standard_error(entry.value.whole_sum(), entry.value.whole_square(), histories),
-        entry);
-  });
+void write_doses(const SparseWriter& writer, const Result& result) {
+  writer.write("data", kDoseUnits, [&](const MatrixEntry& entry) { return result.dose(entry); });
+  writer.write("uncertainty", kDoseUnits,
+               [&](const MatrixEntry& entry) { return result.uncertainty(entry); });
 }
 
 H5::DataSet write_column_scale(const H5::Group& group, const Sums& sums) {
@@ -101,24 +88,17 @@ H5::DataSet write_column_scale(const H5::Group& group, const Sums& sums) {
   return scale;
 }
 
-void write_column_facts(const H5::Group& group, const MatrixLayout& layout, const Sums& sums) {
+void write_column_facts(const H5::Group& group, const InfluenceMatrix& columns, const Sums& sums) {
+  const MatrixLayout& layout = columns.layout;
   const H5::DataSet scale = write_column_scale(group, sums);
-  const auto kept_mev = [&](const ColumnSums& column) {
-    Uint128 quanta = 0;
-    for (const MatrixEntry& entry : column.voxel_entries(sums.low.size())) quanta += entry.value.whole_sum();
-    return mev_per_history(sums, column, quanta);
-  };
-  const auto dropped_mev = [&](const ColumnSums& column) {
-    return mev_per_history(sums, column, column.dropped);
-  };
   attach_scale(write_list(group, "source", layout.source), scale);
   attach_scale(write_list(group, "part", layout.part), scale);
-  attach_scale(write_list(group, "kept_MeV", of_columns(sums, kept_mev)), scale);
-  attach_scale(write_list(group, "dropped_MeV", of_columns(sums, dropped_mev)), scale);
+  attach_scale(write_list(group, "kept_MeV", columns.kept_mev), scale);
+  attach_scale(write_list(group, "dropped_MeV", columns.dropped_mev), scale);
 
   const MatrixSummary summary = summarise_matrix(sums, layout.threshold);
   write_number(group, "threshold", layout.threshold);
-  write_number(group, "has_all_rows", static_cast<std::uint8_t>(layout.has_all_rows));
+  write_number(group, "has_all_rows", static_cast<std::uint8_t>(layout.row_regions.empty()));
   write_number(group, "dropped_energy", summary.dropped_energy);
   write_number(group, "dropped_high_dose", summary.dropped_high_dose);
 }
@@ -143,22 +123,20 @@ void write_integers(const H5::Group& group, const Sums& sums) {
 
 }  // namespace
 
-void write_influence(const H5::Group& root, const MatrixLayout& layout, const Phantom& phantom,
-                     const Sums& sums, std::span<const ScoredRegion> regions) {
-  const std::size_t voxels = phantom.grid.voxel_count();
+void write_influence(const H5::Group& root, const Result& result) {
+  const Sums& sums = *result.sums;
+  const MatrixLayout& layout = *result.record.matrix;
+  const std::size_t voxels = sums.low.size();
   const H5::Group group = root.createGroup("influence");
-  write_column_facts(group, layout, sums);
+  write_column_facts(group, result.influence_columns(), sums);
   if (!layout.image_centres_cm[0].empty()) write_image_axes(group.createGroup("image"), layout);
   const auto of_voxels = [&](const ColumnSums& column) { return column.voxel_entries(voxels); };
-  write_doses(SparseWriter(group, of_columns(sums, of_voxels), 0, voxels), sums,
-              [&, volume = phantom.grid.voxel_volume_cm3()](std::size_t row) {
-                return phantom.density_g_cm3[row] * volume;
-              });
-  if (!regions.empty()) {
+  write_doses(SparseWriter(group, of_columns(sums, of_voxels), 0, voxels), result);
+  if (!result.regions.empty()) {
     const auto of_regions = [&](const ColumnSums& column) { return column.region_entries(voxels); };
-    write_doses(
-        SparseWriter(group.createGroup("regions"), of_columns(sums, of_regions), voxels, regions.size()),
-        sums, [&](std::size_t row) { return regions[row - voxels].mass_g; });
+    write_doses(SparseWriter(group.createGroup("regions"), of_columns(sums, of_regions), voxels,
+                             result.regions.size()),
+                result);
   }
   if (layout.threshold == 0) write_integers(root.openGroup("sums").createGroup("influence"), sums);
 }

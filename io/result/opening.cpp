@@ -1,10 +1,11 @@
 #include "io/result/opening.h"
 
-#include "io/input_error.h"
-#include "io/result/ending.h"
-#include "io/result/influence.h"
-#include "io/result/regions.h"
-#include "io/text.h"
+#include <cstdint>
+
+#include "io/base/text_file.h"
+#include "io/result/groups.h"
+#include "io/result/result_file.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose::hdf5 {
 namespace {
@@ -34,6 +35,29 @@ Exposure read_exposure(const H5::Group& root) {
     exposure.output = {read_text(root, "beam_quality"), positive("beam_intensity"),
                        positive("beam_mean_MeV")};
   return exposure;
+}
+
+PatientIdentity read_patient(const H5::Group& root) {
+  PatientIdentity patient;
+  if (!root.nameExists("patient")) return patient;
+  const H5::Group group = root.openGroup("patient");
+  // Format 1 has them all, unless a user has deleted some.
+  for (const dicom::PatientField& field : dicom::kPatientFields) {
+    if (group.attrExists(field.name)) patient.*field.value = read_text(group, field.name);
+  }
+  return patient;
+}
+
+RunEnding read_ending(const H5::Group& root) {
+  const auto reason = stop_reason_named(read_text(root, "stop_reason"));
+  require(reason.has_value(), "its stop_reason is unknown");
+  RunEnding ending;
+  ending.reason = *reason;
+  if (!root.attrExists("target_uncertainty")) return ending;
+  ending.target_uncertainty = read_number<double>(root, "target_uncertainty");
+  if (root.attrExists("target_region")) ending.target_region = read_text(root, "target_region");
+  ending.next_test = read_number<std::uint64_t>(root, "next_test");
+  return ending;
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "io/result/chunked_grid.h"
-#include "io/result/run_record.h"
+#include "sim/result/run_record.h"
 
 namespace voxdose::hdf5 {
 

@@ -1,12 +1,15 @@
-#include "io/result/regions.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "io/dicom/patient_tags.h"
+#include "io/dicom/tags.h"
+#include "io/result/groups.h"
 
 namespace voxdose::hdf5 {
 namespace {
@@ -130,7 +133,7 @@ std::vector<ScoredRegion> read_regions(const H5::Group& root, const Grid& grid) 
   std::vector<ScoredRegion> regions;
   regions.reserve(names.size());
   for (std::size_t i = 0; i < names.size(); ++i)
-    regions.push_back({std::move(names[i]), std::move(masks[i]), masses[i], {doses[i], uncertainties[i]}});
+    regions.push_back({{std::move(names[i]), std::move(masks[i])}, masses[i], {doses[i], uncertainties[i]}});
   return regions;
 }
 
@@ -149,22 +152,6 @@ void add_region_sums(const H5::Group& group, std::span<const ScoredRegion> regio
       sums.regions.at(i).*words.field += Uint128{values[place->second]} << words.shift;
     }
   }
-}
-
-void write_patient(const H5::Group& root, const PatientIdentity& patient) {
-  if (patient.frame_of_reference_uid.empty()) return;
-  write_text(root.createGroup("patient"), "frame_of_reference_uid", patient.frame_of_reference_uid);
-}
-
-PatientIdentity read_patient(const H5::Group& root) {
-  PatientIdentity patient;
-  if (!root.nameExists("patient")) return patient;
-  const H5::Group group = root.openGroup("patient");
-  // Format 1 has them all, unless a user has deleted some.
-  for (const dicom::PatientField& field : dicom::kPatientFields) {
-    if (group.attrExists(field.name)) patient.*field.value = read_text(group, field.name);
-  }
-  return patient;
 }
 
 }  // namespace voxdose::hdf5

@@ -1,8 +1,11 @@
-#include "io/result/sums.h"
-
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <numeric>
+#include <span>
+#include <vector>
+
+#include "io/result/groups.h"
 
 namespace voxdose::hdf5 {
 namespace {

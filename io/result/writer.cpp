@@ -1,32 +1,34 @@
-#include "io/result/writer.h"
-
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <memory>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
 #include <stdexcept>
+#include <string>
 #include <system_error>
 #include <tuple>
+#include <vector>
 
-#include "io/result/ending.h"
-#include "io/result/grid_writer.h"
-#include "io/result/influence.h"
-#include "io/result/regions.h"
-#include "io/result/sums.h"
-#include "io/text.h"
-#include "sim/analysis/regions.h"
+#include "io/base/json.h"
+#include "io/result/chunked_grid.h"
+#include "io/result/groups.h"
+#include "io/result/result_file.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {
 
 using namespace hdf5;
 
-void write_record(const H5::Group& root, const Grid& grid, const RunRecord& record) {
+void write_record(const H5::Group& root, const Grid& grid, const RunRecord& record,
+                  const InfluenceSettings& matrix) {
   write_number(root, "format_version", kResultFormatVersion);
   write_text(root, "version", record.version);
   write_number(root, "physics_revision", record.physics_revision);
   write_text(root, "description", record.description);
-  write_text(root, "config", record.config);
+  write_text(root, "config", stored_configuration(record, matrix));
   write_text(root, "device", record.device);
   write_number(root, "histories", record.histories);
   write_number(root, "seed", record.seed);
@@ -49,18 +51,28 @@ void write_record(const H5::Group& root, const Grid& grid, const RunRecord& reco
   // The centres alone do not give the width of an axis with one voxel.
   write_numbers<double>(root, "voxel_cm", grid.voxel_cm);
   write_numbers<double>(root, "corner_cm", grid.corner_cm);
+  const RunEnding& ending = record.ending;
+  write_text(root, "stop_reason", std::string(name_of(ending.reason)));
+  if (ending.target_uncertainty) {
+    write_number(root, "target_uncertainty", *ending.target_uncertainty);
+    if (ending.target_region) write_text(root, "target_region", *ending.target_region);
+    write_number(root, "next_test", ending.next_test);
+  }
+  // The frame of reference names no one. The rest of the patient's identity stays out.
+  if (const std::string& frame = record.patient.frame_of_reference_uid; !frame.empty())
+    write_text(root.createGroup("patient"), "frame_of_reference_uid", frame);
 }
 
 /// In double precision: a float would underflow when users square an uncertainty of 1e-23 Gy.
-void write_dose(const H5::Group& root, const GridWriter& grids, const Phantom& phantom, const Sums& sums) {
-  grids.write(root, "dose", kDoseUnits, 0.0,
-              [&](std::size_t voxel) { return voxel_dose(phantom, sums, voxel); });
+void write_dose(const H5::Group& root, const GridWriter& grids, const Result& result) {
+  const Sums& sums = *result.sums;
+  grids.write(root, "dose", kDoseUnits, 0.0, [&](std::size_t voxel) { return result.dose(voxel); });
   if (sums.has_let())
     grids.write(root, "let", "keV/um", 0.F,
                 [&](std::size_t voxel) { return static_cast<float>(sums.let_kev_um(voxel)); });
   if (!sums.has_squares) return;
   grids.write(root, "uncertainty", kDoseUnits, 0.0,
-              [&](std::size_t voxel) { return voxel_uncertainty(phantom, sums, voxel); });
+              [&](std::size_t voxel) { return result.uncertainty(voxel); });
 }
 
 void write_matter(const H5::Group& root, const GridWriter& grids, const std::vector<float>& density_g_cm3,
@@ -72,44 +84,33 @@ void write_matter(const H5::Group& root, const GridWriter& grids, const std::vec
       "names", names);
 }
 
-void write_phantom(const H5::Group& root, const GridWriter& grids, const Phantom& phantom) {
-  std::vector<std::string> names;
-  names.reserve(phantom.materials.size());
-  for (const Material& entry : phantom.materials) names.push_back(entry.name);
-  write_matter(root, grids, phantom.density_g_cm3, phantom.material, names);
-}
-
-void write_energy(const H5::Group& group, const Sums& sums) {
-  write_number(group, "emitted_MeV", sums.mev_per_history(sums.emitted));
-  write_number(group, "deposited_MeV", sums.mev_per_history(sums.deposited()));
-  write_number(group, "escaped_MeV", sums.mev_per_history(sums.escaped));
-}
-
-void write_contents(const H5::Group& root, const Phantom& phantom, const Sums& sums, const RunRecord& record,
-                    std::span<const ScoredRegion> regions) {
-  write_record(root, phantom.grid, record);
-  write_ending(root, record.ending);
-  write_patient(root, record.patient);
+void write_contents(const H5::Group& root, const Result& result) {
+  const Phantom& phantom = *result.phantom;
+  const std::optional<MatrixLayout>& matrix = result.record.matrix;
+  write_record(root, phantom.grid, result.record,
+               matrix ? InfluenceSettings{matrix->threshold, matrix->row_regions} : InfluenceSettings{});
   const GridWriter grids(root, phantom.grid);
-  write_dose(root, grids, phantom, sums);
-  write_phantom(root, grids, phantom);
-  write_energy(root.createGroup("energy"), sums);
-  write_sums(root.createGroup("sums"), grids, sums, record);
-  write_regions(root, regions, sums);
-  if (record.matrix) write_influence(root, *record.matrix, phantom, sums, regions);
+  write_dose(root, grids, result);
+  write_matter(root, grids, phantom.density_g_cm3, phantom.material, names_of(phantom.materials));
+  const EnergyBalance energy = result.energy();
+  const H5::Group balance = root.createGroup("energy");
+  write_number(balance, "emitted_MeV", energy.emitted_mev);
+  write_number(balance, "deposited_MeV", energy.deposited_mev);
+  write_number(balance, "escaped_MeV", energy.escaped_mev);
+  write_sums(root.createGroup("sums"), grids, *result.sums, result.record);
+  write_regions(root, result.regions, *result.sums);
+  if (matrix) write_influence(root, result);
 }
 
-void write_weighted(const H5::Group& root, const Result& result, const std::vector<double>& weights) {
-  write_record(root, result.grid, result.record);
-  write_ending(root, result.record.ending);
-  write_patient(root, result.record.patient);
+void write_weighted(const H5::Group& root, const Doses& result) {
+  write_record(root, result.grid, result.record, {result.omissions.threshold, result.omissions.row_regions});
   const GridWriter grids(root, result.grid);
   grids.write(root, "dose", "Gy", 0.0, [&](std::size_t voxel) { return result.dose.dose[voxel]; });
   grids.write(root, "uncertainty", "Gy", 0.0,
               [&](std::size_t voxel) { return result.dose.uncertainty[voxel]; });
   write_matter(root, grids, result.density_g_cm3, result.material, result.material_names);
   write_region_doses(root, result.regions, true, "Gy");
-  make_scale(write_list(root, "weights", weights), "weights");
+  make_scale(write_list(root, "weights", result.weights), "weights");
   const Omissions& omissions = result.omissions;
   if (!omissions.scored.empty())
     grids.write(root, "scored", "1", std::uint8_t{0}, [&](std::size_t at) { return omissions.scored[at]; });
@@ -118,41 +119,41 @@ void write_weighted(const H5::Group& root, const Result& result, const std::vect
 
 void write_file(const std::filesystem::path& path, std::size_t most_bytes,
                 const std::function<void(const H5::Group&)>& write) {
-  H5::Exception::dontPrint();
-  errno = 0;
-  std::unique_ptr<H5::H5File> file;
   try {
-    const H5::FileAccPropList access = access_without_locks();
-    // The oldest format whose headers have checksums.
-    access.setLibverBounds(H5F_LIBVER_V18, H5F_LIBVER_V18);
-    // A cached chunk would be written when its dataset closes, where a failure could not be reported.
-    access.setCache(0, 0, 0, 0);
-    file = std::make_unique<H5::H5File>(path.string(), H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, access);
-    write(file->openGroup("/"));
-    file->close();  // The destructor would hide a failure to flush.
-  } catch (const H5::Exception& error) {
-    std::ignore = file.release();  // HDF5 crashes if it is asked again to close a file that it could not.
-    const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-    throw std::runtime_error(fmt::format(
-        "cannot write the result in {}: {}. It needs up to {}.", path.parent_path().string(),
-        is_full ? std::generic_category().message(errno) : error.getDetailMsg(), format_bytes(most_bytes)));
+    create_file(path, write);
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(fmt::format("cannot write the result in {}: {}. It needs up to {}.",
+                                         path.parent_path().string(), error.code().message(),
+                                         format_bytes(most_bytes)));
   }
 }
 
 }  // namespace
 
-void write_result(const std::filesystem::path& path, const Phantom& phantom, const Sums& sums,
-                  const RunRecord& record, std::span<const ScoredRegion> regions) {
-  const std::size_t matrix_bytes =
-      record.matrix ? count_entries(sums.columns) * matrix_entry_bytes(record.matrix->threshold > 0) : 0;
-  write_file(path, full_result_bytes(phantom.grid, sums.has_squares, sums.has_let()) + matrix_bytes,
-             [&](const H5::Group& root) { write_contents(root, phantom, sums, record, regions); });
+std::string stored_configuration(const RunRecord& record, const InfluenceSettings& matrix) {
+  JsonDocument document(record.config.empty() ? "{}" : record.config, "the result's configuration");
+  document.set({"run", "histories"}, record.histories);
+  document.set({"run", "seed"}, record.seed);
+  document.set({"run", "first_history"}, record.first_history);
+  if (record.config.empty() && matrix.threshold > 0)
+    document.set({"score", "influence", "threshold"}, matrix.threshold);
+  if (record.config.empty() && !matrix.regions.empty())
+    document.set({"score", "influence", "regions"}, matrix.regions);
+  return document.dump();
 }
 
-void write_weighted_result(const std::filesystem::path& path, const Result& result,
-                           const std::vector<double>& weights) {
-  write_file(path, full_result_bytes(result.grid, false),
-             [&](const H5::Group& root) { write_weighted(root, result, weights); });
+void write_result(const std::filesystem::path& path, const Result& result) {
+  const Sums& sums = *result.sums;
+  const std::optional<MatrixLayout>& matrix = result.record.matrix;
+  const std::size_t matrix_bytes =
+      matrix ? count_entries(sums.columns) * stored_bytes_per_matrix_entry(matrix->threshold > 0) : 0;
+  write_file(path, full_result_bytes(result.phantom->grid, sums.has_squares, sums.has_let()) + matrix_bytes,
+             [&](const H5::Group& root) { write_contents(root, result); });
+}
+
+void write_result(const std::filesystem::path& path, const Doses& weighted) {
+  write_file(path, full_result_bytes(weighted.grid, false),
+             [&](const H5::Group& root) { write_weighted(root, weighted); });
 }
 
 std::size_t full_result_bytes(const Grid& grid, bool uncertainty, bool let) {

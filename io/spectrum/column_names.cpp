@@ -1,10 +1,12 @@
-#include "io/spectrum/column_names.h"
-
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "io/text.h"
+#include "io/spectrum/formats.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

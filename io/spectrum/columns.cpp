@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/input_error.h"
-#include "io/spectrum/column_names.h"
+#include "io/base/text_file.h"
 #include "io/spectrum/formats.h"
-#include "io/table.h"
-#include "io/text.h"
+#include "io/tables/table.h"
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {

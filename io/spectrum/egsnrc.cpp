@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/input_error.h"
-#include "io/numbers.h"
+#include "io/base/numbers.h"
+#include "io/base/text_file.h"
 #include "io/spectrum/formats.h"
-#include "io/text.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose {
 namespace {

@@ -1,16 +1,16 @@
 #pragma once
 
-// What the readers of the spectrum formats share.
-
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/spectrum/spectrum_file.h"
-#include "io/table.h"
+#include "io/tables/table.h"
 
 namespace voxdose {
+
+// What the readers of the spectrum formats share.
 
 /// A bin or a line as its file gives it.
 struct FileBin {
@@ -61,5 +61,29 @@ bool are_equal_widths(const std::vector<double>& widths);
 
 SpectrumFile parse_spectrum_table(std::string_view text, const std::string& file_name,
                                   const SpectrumHints& hints);
+
+// What the names above a spectrum's columns say of them.
+
+class ColumnName : public ColumnHeading {
+ public:
+  using ColumnHeading::ColumnHeading;
+
+  /// The unit of a column of energies. That in "at 100 keV" or "per keV" is not one.
+  [[nodiscard]] std::optional<EnergyUnit> energy_unit() const;
+  [[nodiscard]] bool is_energy() const;
+  [[nodiscard]] bool is_lower_edge() const;
+  [[nodiscard]] bool is_upper_edge() const;
+  [[nodiscard]] bool is_edge() const;
+  [[nodiscard]] bool is_uncertainty() const;
+
+  // Of a column of weights.
+  [[nodiscard]] std::optional<bool> is_per_energy() const;
+  [[nodiscard]] bool is_energy_fluence() const;
+  /// Such as "intensity", which stands for particles in some fields and for their energy in others.
+  [[nodiscard]] bool may_count_energy() const;
+  [[nodiscard]] bool is_not_a_spectrum() const;
+  /// Such as "yield", which tables of a nuclide's lines have.
+  [[nodiscard]] bool suggests_lines() const;
+};
 
 }  // namespace voxdose

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "io/input_error.h"
-#include "io/spectrum/column_names.h"
 #include "io/spectrum/formats.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose {
 namespace {

@@ -4,10 +4,11 @@
 #include <array>
 #include <cmath>
 #include <utility>
+#include <vector>
 
-#include "io/input_error.h"
 #include "io/spectrum/formats.h"
-#include "sim/constants.h"
+#include "sim/core/constants.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "sim/constants.h"
-#include "sim/source/source.h"
+#include "sim/core/constants.h"
+#include "sim/physics/spectra/spectrum.h"
 
 namespace voxdose {
 

@@ -1,10 +1,15 @@
 // The spectrum of a TOPAS source: lines, or a density that is linear between its points and, as TOPAS has it,
 // rises from nothing at 0 MeV to the first of them.
 
-#include "io/input_error.h"
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "io/spectrum/formats.h"
-#include "io/text.h"
-#include "io/topas_parameters.h"
+#include "io/tables/topas_parameters.h"
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
 
 namespace voxdose {
 

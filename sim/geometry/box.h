@@ -3,7 +3,7 @@
 // Positions are in voxels from the grid's corner, so every face lies at an integer and a point's voxel is its
 // floor. A crossing sets the coordinate to the first float beyond the face: there are no tolerances.
 
-#include "sim/geometry/vector.h"
+#include "sim/core/vector.h"
 
 namespace voxdose {
 

@@ -1,7 +1,9 @@
 #include "sim/geometry/voxels.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <functional>
 #include <stdexcept>
 #include <string_view>
 #include <unordered_map>
@@ -34,7 +36,7 @@ class BrickCutter {
  public:
   BrickCutter(const Phantom& phantom, std::span<const Zone> zones, std::span<const float> kerma,
               std::span<const uint16_t> media)
-      : phantom_(phantom), shape_(empty_voxels_view(phantom.grid)), kerma_(kerma), media_(media) {
+      : phantom_(phantom), order_(voxel_order(phantom.grid)), kerma_(kerma), media_(media) {
     zone_of_voxel_.resize(phantom.grid.voxel_count());
     for (std::size_t index = 1; index < zones.size(); ++index) {
       const Zone& zone = zones[index];
@@ -53,7 +55,7 @@ class BrickCutter {
           // Past the grid's end its last voxel is repeated, so that a uniform brick stays so.
           const Cell cell{std::min(first.x + x, shape[0] - 1), std::min(first.y + y, shape[1] - 1),
                           std::min(first.z + z, shape[2] - 1)};
-          const std::size_t voxel = shape_.index(cell);
+          const std::size_t voxel = order_.index(cell);
           const uint32_t place = VoxelsView::place_in_brick({x, y, z});
           brick.fillings[place] = Filling::of(phantom_.material[voxel], phantom_.density_g_cm3[voxel],
                                               kerma_.empty() ? 0 : unlike_faces(cell, voxel));
@@ -73,8 +75,8 @@ class BrickCutter {
              (at == count - 1 || unlike(voxel, voxel + stride) ? 2U : 0U);
     };
     const std::array<int, 3>& shape = phantom_.grid.shape;
-    return axis_faces(cell.x, shape[0], 1) | axis_faces(cell.y, shape[1], shape_.row) << 2 |
-           axis_faces(cell.z, shape[2], shape_.layer) << 4;
+    return axis_faces(cell.x, shape[0], 1) | axis_faces(cell.y, shape[1], order_.row) << 2 |
+           axis_faces(cell.z, shape[2], order_.layer) << 4;
   }
 
   [[nodiscard]] bool unlike(std::size_t first, std::size_t second) const {
@@ -86,7 +88,7 @@ class BrickCutter {
   }
 
   const Phantom& phantom_;
-  VoxelsView shape_;
+  VoxelOrder order_;
   std::span<const float> kerma_;
   std::span<const uint16_t> media_;
   std::vector<uint16_t> zone_of_voxel_;
@@ -103,8 +105,6 @@ VoxelsView empty_voxels_view(const Grid& grid) {
   view.extent = each_axis([&](int axis) { return grid.shape[axis]; });
   view.voxel_cm = each_axis([&](int axis) { return grid.voxel_cm[axis]; });
   view.voxels_per_cm = each_axis([&](int axis) { return 1 / grid.voxel_cm[axis]; });
-  view.row = grid.shape[0];
-  view.layer = grid.shape[0] * grid.shape[1];
   view.brick_row = bricks_along(grid.shape[0]);
   view.brick_layer = view.brick_row * bricks_along(grid.shape[1]);
   return view;

@@ -3,12 +3,14 @@
 #include <span>
 #include <vector>
 
+#include "sim/core/table_memory.h"
 #include "sim/geometry/voxels_view.h"
 #include "sim/geometry/zones.h"
-#include "sim/problem.h"
-#include "sim/table_memory.h"
+#include "sim/problem/problem.h"
 
 namespace voxdose {
+
+inline VoxelOrder voxel_order(const Grid& grid) { return {grid.shape[0], grid.shape[0] * grid.shape[1]}; }
 
 /// A view of the grid's shape alone, with no voxels behind it.
 VoxelsView empty_voxels_view(const Grid& grid);

@@ -39,6 +39,19 @@ HOST_DEVICE Cell cell_at(Vec3 position) {
   return {static_cast<int>(position.x), static_cast<int>(position.y), static_cast<int>(position.z)};
 }
 
+/// The order of a result's voxels, with x fastest.
+struct VoxelOrder {
+  int row, layer;  ///< The strides along y and z.
+
+  [[nodiscard]] HOST_DEVICE uint32_t index(Cell c) const {
+    return static_cast<uint32_t>(c.z * layer + c.y * row + c.x);
+  }
+  [[nodiscard]] HOST_DEVICE Cell cell(uint32_t voxel) const {
+    const auto at = static_cast<int>(voxel);
+    return {at % row, at % layer / row, at / layer};
+  }
+};
+
 /// The phantom as transport reads it. Voxels are stored in bricks of 16^3, and equal bricks only once:
 /// neighbours in any direction share cache lines, and uniform parts take no room.
 struct VoxelsView {
@@ -52,7 +65,6 @@ struct VoxelsView {
   Vec3 extent;  ///< The same as floats.
   Vec3 voxel_cm;
   Vec3 voxels_per_cm;
-  int row, layer;              ///< Strides of the result's grids.
   int brick_row, brick_layer;  ///< Strides of `brick_starts`.
   const uint32_t* brick_starts;
   const Filling* fillings;
@@ -65,13 +77,6 @@ struct VoxelsView {
       return static_cast<uint32_t>(at) < static_cast<uint32_t>(count);
     };
     return below(c.x, shape.x) && below(c.y, shape.y) && below(c.z, shape.z);
-  }
-  [[nodiscard]] HOST_DEVICE uint32_t index(Cell c) const {
-    return static_cast<uint32_t>(c.z * layer + c.y * row + c.x);
-  }
-  [[nodiscard]] HOST_DEVICE Cell cell(uint32_t voxel) const {
-    const auto at = static_cast<int>(voxel);
-    return {at % row, at % layer / row, at / layer};
   }
   [[nodiscard]] HOST_DEVICE Filling filling(Cell c) const { return read_only(fillings + place(c)); }
   /// The box of photon tracking that holds the voxel.
@@ -91,6 +96,19 @@ struct VoxelsView {
     const uint32_t start = read_only(brick_starts + brick);
     return start + (place_in_brick(c) & ((start & kUniform) - 1));
   }
+};
+
+/// The signs of a direction. A voxel's level is the sum of its indices with these signs, and so rises by one
+/// at each face that is crossed along that direction.
+struct Heading {
+  int x = 0, y = 0, z = 0;
+
+  HOST_DEVICE static Heading of(Vec3 direction) {
+    const auto sign = [](float component) { return component < 0 ? -1 : 1; };
+    return {sign(direction.x), sign(direction.y), sign(direction.z)};
+  }
+
+  [[nodiscard]] HOST_DEVICE int level(Cell cell) const { return x * cell.x + y * cell.y + z * cell.z; }
 };
 
 }  // namespace voxdose

@@ -124,6 +124,7 @@ std::vector<Zone> cut_into_zones(const Phantom& phantom, std::span<const float> 
   }
   std::vector<Zone> zones;
   for (; !cuts.empty(); cuts.pop()) zones.push_back(cuts.top().zone);
+  for (Zone& zone : zones) zone.max_densities_g_cm3 = max_densities(phantom, zone);
   return zones;
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/problem.h"
+#include "sim/problem/problem.h"
 
 namespace voxdose {
 
@@ -13,6 +13,7 @@ namespace voxdose {
 struct Zone {
   std::array<int, 3> low{};
   std::array<int, 3> high{};
+  std::vector<float> max_densities_g_cm3{};  ///< As `max_densities` gives them; `cut_into_zones` sets it.
 };
 
 inline constexpr std::size_t kMaxZones = 1024;

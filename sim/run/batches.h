@@ -1,26 +1,54 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
-#include <span>
-#include <vector>
+
+#include "sim/backend/backend.h"
 
 namespace voxdose {
 
-/// Learns how many histories a back end runs in a given time.
-class BatchSizer {
- public:
-  explicit BatchSizer(std::uint64_t smallest) : smallest_(smallest) {}
+/// Long enough to hide a batch's ragged end, and short enough for progress, Ctrl-C and display watchdogs.
+inline constexpr double kBatchSeconds = 0.5;
 
-  [[nodiscard]] std::uint64_t batch_for(double seconds) const;
-  void record(std::uint64_t count, double seconds);
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
 
  private:
-  std::uint64_t smallest_;
-  std::uint64_t largest_run_ = 0;
-  double rate_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// Each rank's count: what it offers or, if that makes more than `most` in all, its share of that.
-std::vector<std::uint64_t> divide_batch(std::span<const std::uint64_t> offers, std::uint64_t most);
+/// Runs batches on a back end, and learns how many histories it does in a given time.
+class Batches {
+ public:
+  /// The back end has been started.
+  explicit Batches(Backend& backend) : backend_(&backend) {}
+
+  [[nodiscard]] std::uint64_t histories_in(double seconds) const {
+    constexpr double kMaxGrowth = 64;
+    const double count = std::min({rate_ * std::max(seconds, 0.0), kMaxGrowth * static_cast<double>(largest_),
+                                   static_cast<double>(Backend::kMaxBatch)});
+    return std::max(static_cast<std::uint64_t>(count), backend_->smallest_batch());
+  }
+
+  void run(std::uint64_t first_history, std::uint64_t count) {
+    constexpr double kTellingSeconds = 0.05;
+    const Stopwatch watch;
+    backend_->run(first_history, count);
+    const double seconds = watch.seconds();
+    // A small batch, such as the last before a test of the target, is mostly overhead.
+    if (2 * count >= largest_ || seconds >= kTellingSeconds)
+      rate_ = static_cast<double>(count) / std::max(seconds, 1e-9);
+    largest_ = std::max(largest_, count);
+  }
+
+ private:
+  Backend* backend_;
+  std::uint64_t largest_ = 0;
+  double rate_ = 0;
+};
 
 }  // namespace voxdose

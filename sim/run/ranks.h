@@ -3,13 +3,23 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
+#include <exception>
+#include <functional>
 #include <span>
 #include <type_traits>
 #include <vector>
 
-#include "sim/sums.h"
+#include "sim/tally/sums.h"
 
 namespace voxdose {
+
+/// Every rank throws it when a step has failed on any.
+struct FailedTogether : std::exception {
+  FailedTogether(int rank, std::exception_ptr failure) : first_rank(rank), cause(std::move(failure)) {}
+
+  int first_rank;            ///< The first that failed.
+  std::exception_ptr cause;  ///< This rank's own failure, if it had one.
+};
 
 /// The processes that share one run. Each must make the same calls in the same order. Rank 0, the root, keeps
 /// the pooled sums and writes the result. This base class is a process on its own.
@@ -33,6 +43,14 @@ class Ranks {
     share_bytes(&mine, all.data(), sizeof(T));
     return all;
   }
+
+  /// Runs a step that does not communicate, on every rank. If it fails on any of several, all throw
+  /// FailedTogether, so that none waits for ever.
+  void together(const std::function<void()>& step);
+
+  /// Moves every rank's sums into the root's, which leaves the others' at zero. It goes block by block, so no
+  /// rank holds a second grid, and blocks where only the root has scored are not sent.
+  void pool(Sums& sums);
 
   /// Adds every rank's values to the root's. The others' stay as they are.
   virtual void add_to_root(std::span<Uint128> /*values*/) {}

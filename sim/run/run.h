@@ -1,26 +1,25 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
-#include <string>
+#include <span>
+#include <vector>
 
+#include "sim/backend/backend.h"
+#include "sim/result/run_record.h"
 #include "sim/run/batches.h"
+#include "sim/run/plan.h"
 #include "sim/run/ranks.h"
-#include "sim/run/stop_rules.h"
-#include "sim/simulation.h"
+#include "sim/run/settings.h"
+#include "sim/tally/precision.h"
+#include "sim/transport/model.h"
 
 namespace voxdose {
 
-class Backend;
-class Model;
-struct ColumnRange;
-
-/// Where a run stands. The times are this sitting's.
+/// Where a run stands. The times exclude any earlier run that this one resumes.
 struct RunState {
-  std::uint64_t histories = 0;  ///< In the sums, those of an earlier sitting included.
+  std::uint64_t histories = 0;  ///< In the sums, those of a resumed run included.
   std::uint64_t next_test = 0;  ///< The count at which the target is next tested, or was met; 0 without one.
   StopReason reason = StopReason::kCheckpoint;
   std::optional<Precision> precision;  ///< The latest that was measured.
@@ -30,25 +29,25 @@ struct RunState {
   double pooling_seconds = 0;  ///< Spent on moving the ranks' sums to the root.
 };
 
-/// How a run deals with the world. The two reports are made on the root only, and any call may be left out.
-struct RunHooks {
-  std::function<bool()> is_interrupted;
-  std::function<bool()> wants_checkpoint;  ///< Now, whatever the interval.
-  std::function<void(const RunState&)> on_progress;
-  std::function<void(const Sums&, const RunState&)> on_checkpoint;
-  /// By default a minute, or as much longer as keeps the checkpoints to a twentieth of the time.
-  std::optional<double> checkpoint_seconds;
-  bool wants_precision = false;  ///< Measures it now and then even without a target, where that is cheap.
+/// For a run that takes the count of histories from `first` to `last`, unless a rule ends it earlier.
+Progress progress_of(const RunState& state, const StopRules& rules, std::uint64_t first, std::uint64_t last);
+
+/// Each rank's count: what it offers or, if that makes more than `most` in all, its share of that.
+std::vector<std::uint64_t> divide_batch(std::span<const std::uint64_t> offers, std::uint64_t most);
+
+/// How a Run saves its sums on the way.
+struct Checkpoints {
+  std::function<void(const Sums&, const RunState&)>
+      save{};                       ///< Called on the root. Empty for no checkpoints.
+  std::optional<double> seconds{};  ///< As RunSettings::checkpoint_seconds.
 };
 
-/// The batch loop. The ranks run each batch together, so the sums always cover a range without gaps.
+/// The batch loop of one run. The ranks run each batch together, so the sums always cover a range of
+/// histories without gaps.
 class Run {
  public:
-  /// Builds the tables, with no word to the other ranks. The problem and the ranks must outlive it.
-  Run(const Problem& problem, const RunOptions& options, Ranks& ranks);
-  Run(const Run&) = delete;
-  Run& operator=(const Run&) = delete;
-  ~Run();
+  /// Starts the back end, without communicating. It borrows the model, the back end and the ranks.
+  Run(const Model& model, Backend& backend, const RunOptions& options, Ranks& ranks);
 
   /// On the root, before `finish`: starts from earlier histories, which `add` adds to the sums and their
   /// count. `next_test` is what their state had for the same target, or else 0.
@@ -57,57 +56,39 @@ class Run {
   /// Runs the options' histories, unless a rule ends it first. Every rank calls it, once, and gets the same
   /// count and reason. Throws std::runtime_error if the device fails, and MatrixTooLarge on the rank that
   /// finds it so. A matrix with a threshold takes no time limit, earlier histories or checkpoints.
-  RunState finish(const StopRules& rules = {}, const RunHooks& hooks = {});
+  RunState finish(const StopRules& rules = {}, const RunHooks& hooks = {},
+                  const Checkpoints& checkpoints = {});
 
-  /// On the root, after `finish`: all ranks' sums.
+  /// On the root, after `finish`: all ranks' sums. The caller may move them out.
   [[nodiscard]] Sums& sums() { return *sums_; }
-  [[nodiscard]] std::string device_name() const;
-  [[nodiscard]] std::size_t device_bytes() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
   struct Round;
 
-  /// Long enough to hide a batch's ragged end, and short enough for progress, Ctrl-C and display watchdogs.
-  static constexpr double kBatchSeconds = 0.5;
-
-  static double seconds_since(Clock::time_point start) {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-  }
-
-  RunState finish_by_histories(const StopRules& rules, const RunHooks& hooks);
-  RunState finish_by_columns(const StopRules& rules, const RunHooks& hooks);
-  /// False if it was interrupted.
-  bool run_columns(ColumnRange columns, const RunHooks& hooks);
-  void replace_backend(const RunOptions& options);
-  [[nodiscard]] Round agree(const StopRules& rules, const RunHooks& hooks);
+  void run_histories(const StopRules& rules, const RunHooks& hooks, const Checkpoints& checkpoints);
+  void run_columns(const StopRules& rules, const RunHooks& hooks);
+  [[nodiscard]] Round agree(const StopRules& rules, const RunHooks& hooks, const Checkpoints& checkpoints);
   void run_batch(Round& round, std::uint64_t end);
   [[nodiscard]] std::optional<StopReason> test(const StopRules& rules, std::uint64_t end);
   [[nodiscard]] double foreseen_histories(const StopRules& rules, std::uint64_t end) const;
-  void require_matrix_to_fit(const StopRules& rules, std::uint64_t end);
   void measure(const StopRules& rules);
   void glance(const StopRules& rules);
   void pool();
   void collect();
-  void checkpoint(const StopRules& rules, const RunHooks& hooks);
+  void checkpoint(const StopRules& rules, const RunHooks& hooks, const Checkpoints& checkpoints);
 
-  const Problem* problem_;
+  const Model* model_;
+  Backend* backend_;
   RunOptions options_;
   Ranks* ranks_;
-  std::unique_ptr<Model> model_;
-  std::unique_ptr<Backend> backend_;
-  BatchSizer sizer_;
+  Batches batches_;
   Sums* sums_ = nullptr;
   RunState state_;
   std::uint64_t next_history_;
   bool is_pooled_ = true;  ///< Whether the root has all the sums.
   std::optional<float> least_density_g_cm3_;
-  struct {
-    std::uint64_t histories = 0;
-    double most_per_history = 0;
-  } last_forecast_;  ///< Of the matrix's entries.
-  Clock::time_point start_;
-  Clock::time_point last_checkpoint_;
+  Stopwatch since_start_;
+  Stopwatch since_checkpoint_;
   double checkpoint_cost_seconds_ = 0;
 };
 

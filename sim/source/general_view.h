@@ -3,7 +3,8 @@
 // Sources in full: several particles in a history, weights, and beams that are shaped, filtered or turned.
 // Plain sources need none of this, and their kernels leave it out.
 
-#include "sim/source/phase_space.h"
+#include "sim/problem/phase_space.h"
+#include "sim/problem/source.h"
 #include "sim/source/sources_view.h"
 
 namespace voxdose {
@@ -76,15 +77,6 @@ struct PhaseSpaceWindow {
   const PhaseSpaceRecord* records = nullptr;
 };
 
-/// How far a history has come through what its sources emit.
-struct EmissionCursor {
-  uint32_t entry;
-  /// A phase space: the particles emitted. Else the radiations begun, above 16 bits that count the particles
-  /// that the last of them has left.
-  uint32_t item;
-  Vec3 origin;  ///< Where the decay is.
-};
-
 struct Primary {
   Emission emission;
   float weight;
@@ -105,8 +97,8 @@ HOST_DEVICE Vec3 turned_about(Vec3 axis, CosSin angle, Vec3 a) {
   return angle.cos * a + angle.sin * across + (dot(axis, a) * (1 - angle.cos)) * axis;
 }
 
-/// Borrowed from a Sources. A history emits the particles of each phase space, and then those of one source
-/// that it draws from the others.
+/// Borrowed from a SourceTables. A history emits the particles of each phase space, and then those of one
+/// source that it draws from the others.
 struct GeneralSourcesView {
   SourcesView drawn;  ///< The phase spaces' entries follow its own.
   const uint32_t* details_of_entries;
@@ -115,6 +107,7 @@ struct GeneralSourcesView {
   const AliasColumn* choices;
   const CurveNode* nodes;
   const uint32_t* active_voxels;
+  const SpotBeam* spots;           ///< One for each entry; null if none is a spot.
   const PhaseSpaceWindow* window;  ///< The back end sets it.
   uint32_t entry_count;
   Vec3 voxel_cm;

@@ -1,7 +1,12 @@
-#include "sim/source/phase_space_feed.h"
-
 #include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
 #include <stdexcept>
+#include <vector>
+
+#include "sim/problem/phase_space.h"
+#include "sim/source/sources.h"
 
 namespace voxdose {
 namespace {
@@ -32,7 +37,7 @@ PhaseSpaceChunk read_window(std::span<const std::shared_ptr<const PhaseSpace>> f
 
 }  // namespace
 
-void for_each_window(const Sources& sources, std::uint64_t first_history, std::uint64_t count,
+void for_each_window(const SourceTables& sources, std::uint64_t first_history, std::uint64_t count,
                      const WindowCallback& use) {
   const auto& files = sources.phase_spaces();
   if (files.empty()) {

@@ -1,12 +1,15 @@
 #include "sim/source/rays.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <numbers>
+#include <optional>
 
-#include "sim/source/field.h"
-#include "sim/source/phase_space_feed.h"
+#include "sim/core/vector.h"
+#include "sim/source/sources.h"
 
 namespace voxdose {
 namespace {
@@ -67,14 +70,16 @@ double share_of_sky(const Point& from_cm, const Grid& grid) {
 
 std::vector<Ray> sample_rays(const Source& source, std::size_t count) {
   // Voxels of 1 cm about the source, so that floats lose nothing to its place in the world.
-  const Point origin_cm = source.points.empty() ? source.position_cm : source.points[0].position_cm;
-  const Sources sources({&source, 1}, {.shape = {1, 1, 1}, .voxel_cm = {1, 1, 1}, .corner_cm = origin_cm});
+  const Point origin_cm =
+      source.points().empty() ? source.placement.position_cm : source.points()[0].position_cm;
+  const SourceTables sources({&source, 1},
+                             {.shape = {1, 1, 1}, .voxel_cm = {1, 1, 1}, .corner_cm = origin_cm});
   TableMemory host;
   GeneralSourcesView view = sources.view(host);
   view.has_grid = false;
   std::vector<Ray> rays;
   const auto take_rays = [&](const PhaseSpaceWindow& window, auto /*starts*/, auto records) {
-    if (source.phase_space && records.empty()) return;
+    if (source.phase_space() && records.empty()) return;
     view.window = &window;
     for (std::uint32_t i = 0; i < window.histories && rays.size() < count; ++i) {
       Rng rng{.history = window.first_history + i};
@@ -86,8 +91,8 @@ std::vector<Ray> sample_rays(const Source& source, std::size_t count) {
     }
   };
   constexpr std::uint64_t kStep = 1 << 16;
-  const std::uint64_t end = source.phase_space ? source.phase_space->summary().primaries
-                                               : std::numeric_limits<std::uint64_t>::max();
+  const std::uint64_t end = source.phase_space() ? source.phase_space()->summary().primaries
+                                                 : std::numeric_limits<std::uint64_t>::max();
   // Where hardly any primary left a particle, a few must do.
   constexpr std::uint64_t kManyPrimaries = 1 << 24;
   constexpr std::size_t kFewRays = 100;
@@ -117,10 +122,10 @@ std::optional<Point> entry_point_cm(const Ray& ray, const Grid& grid) {
 
 double share_hitting_grid(const Source& source, const Grid& grid, std::size_t rays) {
   double hitting = 0;
-  if (source.type == SourceType::kPoint) {
-    for (const WeightedPoint& point : source.points)
+  if (source.is<PointSource>()) {
+    for (const WeightedPoint& point : source.points())
       hitting += point.weight * share_of_sky(point.position_cm, grid);
-    return source.points.empty() ? share_of_sky(source.position_cm, grid) : hitting;
+    return source.points().empty() ? share_of_sky(source.placement.position_cm, grid) : hitting;
   }
   double all = 0;
   for (const Ray& ray : sample_rays(source, rays)) {
@@ -133,7 +138,7 @@ double share_hitting_grid(const Source& source, const Grid& grid, std::size_t ra
 Clearance clearance_of(const Source& beam, const Phantom& phantom, double max_air_cm, std::size_t rays) {
   // A ray is turned last, so the beam without its rotation gives the same rays in its own frame.
   Source unturned = beam;
-  unturned.rotation.reset();
+  unturned.placement.rotation.reset();
   const std::vector<Ray> own_rays = sample_rays(unturned, rays);
   const std::vector<Ray> world_rays = sample_rays(beam, rays);
   Clearance clearance;
@@ -141,7 +146,7 @@ Clearance clearance_of(const Source& beam, const Phantom& phantom, double max_ai
     const Ray& ray = world_rays[i];
     const auto entry_cm = entry_point_cm(ray, phantom.grid);
     if (!entry_cm) continue;
-    const double cosine = dot(own_rays[i].direction, beam.direction);
+    const double cosine = dot(own_rays[i].direction, beam.placement.direction);
     const double to_grid_cm = length(minus(*entry_cm, ray.start_cm));
     const double in_grid_cm = path_to_matter_cm({*entry_cm, ray.direction}, phantom, max_air_cm);
     clearance.to_grid_cm = std::min(clearance.to_grid_cm, cosine * to_grid_cm);

@@ -4,10 +4,10 @@
 
 #include <cstddef>
 #include <limits>
-#include <span>
+#include <optional>
 #include <vector>
 
-#include "sim/problem.h"
+#include "sim/problem/problem.h"
 
 namespace voxdose {
 

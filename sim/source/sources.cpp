@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <variant>
 
 #include "sim/geometry/voxels.h"
-#include "sim/source/field.h"
-#include "sim/source/spots.h"
 
 namespace voxdose {
 namespace {
@@ -20,36 +19,61 @@ uint32_t size_of(const std::vector<T>& table) {
   return static_cast<uint32_t>(table.size());
 }
 
-/// Appends the item unless one `same` is there, and returns its index.
-template <class T, class Same>
-uint32_t index_in(std::vector<T>& items, const T& item, Same same) {
-  const auto index = static_cast<uint32_t>(
-      std::ranges::find_if(items, [&](const T& other) { return same(item, other); }) - items.begin());
+/// Appends the item unless it is there already, and returns its index.
+template <class T>
+uint32_t index_in(std::vector<T>& items, const T& item) {
+  const auto index = static_cast<uint32_t>(std::ranges::find(items, item) - items.begin());
   if (index == items.size()) items.push_back(item);
   return index;
 }
 
 /// See SourceParameters::size.
 std::pair<Emitter, Point> emitter_of(const Source& source) {
-  const double first = source.field_cm[0] / 2;
-  const double second = source.field_cm[1] / 2;
-  if (source.type == SourceType::kParallel || source.type == SourceType::kSpots) {
-    return {source.round_field ? Emitter::kParallelDisc : Emitter::kParallelRectangle, {first, second, 0}};
-  }
-  if (source.type != SourceType::kDivergent) return {Emitter::kIsotropic, {}};
-  const double distance = source.field_distance_cm;
+  if (source.is<SpotSource>()) return {Emitter::kParallelRectangle, {}};
+  if (!source.is<Beam>()) return {Emitter::kIsotropic, {}};
+  const Beam& beam = source.beam();
+  const double first = beam.field_cm[0] / 2;
+  const double second = beam.field_cm[1] / 2;
+  if (!beam.diverges)
+    return {beam.round_field ? Emitter::kParallelDisc : Emitter::kParallelRectangle, {first, second, 0}};
+  const double distance = source.placement.field_distance_cm;
   const double first_angle = std::atan2(first, distance);
-  if (source.round_field) return {Emitter::kCone, {2 * std::pow(std::sin(first_angle / 2), 2), 0, 0}};
+  if (beam.round_field) return {Emitter::kCone, {2 * std::pow(std::sin(first_angle / 2), 2), 0, 0}};
   const double quarter = std::asin(std::sin(first_angle) * std::sin(std::atan2(second, distance)));
   return {Emitter::kPyramid, {std::sin(first_angle), second / distance, quarter}};
 }
 
-bool has_focal_spot(const Source& source) { return std::ranges::max(source.focal_spot_cm) > 0; }
+bool has_focal_spot(const Beam& beam) { return std::ranges::max(beam.focal_spot_cm) > 0; }
 
 bool is_plain(const Source& source) {
-  return source.radiations.size() == 1 && source.radiations[0].yield == 1 && !source.rotation &&
-         source.fluence_map.values.empty() && !has_focal_spot(source) && !source.is_cut_at_collimator &&
-         !source.bowtie && !source.volume && !source.phase_space;
+  if (source.radiations.size() != 1 || source.radiations[0].yield != 1 || source.placement.rotation)
+    return false;
+  if (!source.is<Beam>()) return source.is<PointSource>() || source.is<SpotSource>();
+  const Beam& beam = source.beam();
+  return beam.fluence_map.values.empty() && !has_focal_spot(beam) && !beam.is_cut_at_collimator &&
+         !beam.bowtie;
+}
+
+SpotOptics optics_of(const SpotAxis& axis) {
+  return {static_cast<float>(axis.sigma_cm), static_cast<float>(axis.divergence_rad * axis.correlation),
+          static_cast<float>(axis.divergence_rad * std::sqrt(1 - axis.correlation * axis.correlation))};
+}
+
+/// Where the spot's central ray starts, and where it heads.
+std::pair<Point, Point> central_ray(const Source& source, const Spot& spot) {
+  using namespace points;
+  const Placement& placement = source.placement;
+  Point start_cm = placement.position_cm;
+  Point direction = placement.direction;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Point& axis = i == 0 ? placement.first_axis : placement.second_axis;
+    const double place_cm = spot.axes[i].position_cm;
+    const double scan_cm = std::get<SpotSource>(source.kind).scan_distance_cm[i];
+    const double slope = scan_cm > 0 ? place_cm / scan_cm : 0;
+    start_cm = plus(start_cm, scaled(axis, place_cm - slope * placement.field_distance_cm));
+    direction = plus(direction, scaled(axis, slope));
+  }
+  return {start_cm, unit(direction)};
 }
 
 std::size_t active_voxel_count(const Volume& volume) {
@@ -66,45 +90,50 @@ VolumeTableBytes volume_table_bytes(const Volume& volume) {
   return {active * kKept, active * (kKept + kWorking)};
 }
 
-Sources::Sources(std::span<const Source> sources, const Grid& grid)
+SourceTables::SourceTables(std::span<const Source> sources, const Grid& grid)
     : grid_(grid), are_plain_(std::ranges::all_of(sources, is_plain)) {
   double total = 0;
   double drawn = 0;
   for (const Source& source : sources) {
     total += source.weight;
-    if (!source.phase_space) drawn += source.weight;
+    if (!source.phase_space()) drawn += source.weight;
   }
   std::vector<double> weights;
   for (const Source& source : sources) {
-    if (!source.phase_space) add(source, drawn / total, weights);
+    if (!source.phase_space()) add(source, drawn / total, weights);
   }
   if (!weights.empty()) source_choices_ = make_alias_table(weights);
   for (const Source& source : sources) {
-    if (source.phase_space) add(source, source.weight / total / source.recycle, weights);
+    if (const auto* recorded = std::get_if<PhaseSpaceSource>(&source.kind))
+      add(source, source.weight / total / recorded->recycle, weights);
   }
+  if (!spots_.empty()) spots_.resize(entries_.size());
 }
 
-std::uint64_t Sources::salted(std::uint64_t seed) const {
+std::uint64_t SourceTables::salted(std::uint64_t seed) const {
   for (const auto& file : files_) seed += file->summary().seed_salt;
   return seed;
 }
 
-void Sources::add(const Source& source, double particle_weight, std::vector<double>& entry_weights) {
-  SourceDetails details{.radiations = add_radiations(source),
-                        .field = add_field(source),
-                        .turning = source.rotation ? add_turning(*source.rotation) : Turning{},
-                        .volume = source.volume ? add_volume(*source.volume) : VolumeCells{},
-                        .recycle = source.recycle,
-                        .weight = narrowed(particle_weight)};
-  if (source.phase_space) details.file = index_in(files_, source.phase_space, std::equal_to{});
+void SourceTables::add(const Source& source, double particle_weight, std::vector<double>& entry_weights) {
+  SourceDetails details{
+      .radiations = add_radiations(source),
+      .field = source.is<Beam>() ? add_field(source) : FieldShaping{},
+      .turning = source.placement.rotation ? add_turning(*source.placement.rotation) : Turning{},
+      .volume = source.volume() ? add_volume(*source.volume()) : VolumeCells{},
+      .weight = narrowed(particle_weight)};
+  if (const auto* recorded = std::get_if<PhaseSpaceSource>(&source.kind)) {
+    details.file = index_in(files_, recorded->file);
+    details.recycle = recorded->recycle;
+  }
 
   const auto [emitter, size] = emitter_of(source);
   const RadiationEntry& radiation = radiations_[details.radiations.first];
   const auto add_entry = [&, emitter = emitter, size = size](const Point& position_cm, double share) {
     entries_.push_back({.position = in_voxels(position_cm),
-                        .direction = narrowed(source.direction),
-                        .first_axis = narrowed(source.first_axis),
-                        .second_axis = narrowed(source.second_axis),
+                        .direction = narrowed(source.placement.direction),
+                        .first_axis = narrowed(source.placement.first_axis),
+                        .second_axis = narrowed(source.placement.second_axis),
                         .size = narrowed(size),
                         .sigma_mev = radiation.sigma_mev,
                         .first_bin = radiation.bins.first,
@@ -114,18 +143,21 @@ void Sources::add(const Source& source, double particle_weight, std::vector<doub
     details_of_entries_.push_back(size_of(details_));
     entry_weights.push_back(share * source.weight);
   };
-  for (const Spot& spot : source.spots) {
-    const Ray ray = central_ray(source, spot);
-    add_entry(ray.start_cm, spot.weight);
-    entries_.back().direction = narrowed(ray.direction);
+  for (const Spot& spot : source.spots()) {
+    const auto [start_cm, direction] = central_ray(source, spot);
+    spots_.resize(entries_.size());
+    spots_.push_back({narrowed(spot.energy_mev), narrowed(spot.sigma_mev), optics_of(spot.axes[0]),
+                      optics_of(spot.axes[1])});
+    add_entry(start_cm, spot.weight);
+    entries_.back().direction = narrowed(direction);
   }
-  if (source.points.empty() && source.spots.empty())
-    add_entry(source.volume ? source.volume->origin_cm : source.position_cm, 1);
-  for (const WeightedPoint& point : source.points) add_entry(point.position_cm, point.weight);
+  if (source.points().empty() && source.spots().empty())
+    add_entry(source.volume() ? source.volume()->origin_cm : source.placement.position_cm, 1);
+  for (const WeightedPoint& point : source.points()) add_entry(point.position_cm, point.weight);
   details_.push_back(details);
 }
 
-Slice Sources::add_radiations(const Source& source) {
+Slice SourceTables::add_radiations(const Source& source) {
   const Slice slice{size_of(radiations_), size_of(source.radiations)};
   for (const Radiation& radiation : source.radiations) {
     const double whole = std::floor(radiation.yield);
@@ -144,30 +176,31 @@ Slice Sources::add_radiations(const Source& source) {
   return slice;
 }
 
-Slice Sources::add_choices(std::span<const double> weights) {
+Slice SourceTables::add_choices(std::span<const double> weights) {
   const Slice slice{size_of(choices_), static_cast<uint32_t>(weights.size())};
   const std::vector<AliasColumn> columns = make_alias_table(weights);
   choices_.insert(choices_.end(), columns.begin(), columns.end());
   return slice;
 }
 
-Slice Sources::add_curve(const Curve& curve, double scale) {
+Slice SourceTables::add_curve(const Curve& curve, double scale) {
   const Slice slice{size_of(nodes_), size_of(curve.x)};
   for (std::size_t i = 0; i < curve.x.size(); ++i)
     nodes_.push_back({narrowed(curve.x[i]), narrowed(scale * curve.y[i])});
   return slice;
 }
 
-FieldShaping Sources::add_field(const Source& beam) {
+FieldShaping SourceTables::add_field(const Source& source) {
+  const Beam& beam = source.beam();
   FieldShaping field;
   if (const FluenceMap& map = beam.fluence_map; !map.values.empty()) {
-    field.cells = add_choices(fluence_map_shares(beam));
+    field.cells = add_choices(fluence_map_shares(source));
     field.columns = map.shape[0];
     field.first_half_cm = narrowed(beam.field_cm[0] / 2);
     field.second_half_cm = narrowed(beam.field_cm[1] / 2);
     field.first_cell_cm = narrowed(beam.field_cm[0] / map.shape[0]);
     field.second_cell_cm = narrowed(beam.field_cm[1] / map.shape[1]);
-    field.distance_cm = beam.type == SourceType::kDivergent ? narrowed(beam.field_distance_cm) : 0;
+    field.distance_cm = beam.diverges ? narrowed(source.placement.field_distance_cm) : 0;
   }
   if (has_focal_spot(beam)) {
     field.first_spot_sigma_cm = narrowed(beam.focal_spot_cm[0] / kFwhmInSigmas);
@@ -177,13 +210,12 @@ FieldShaping Sources::add_field(const Source& beam) {
   if (beam.is_cut_at_collimator) field.aperture_cm = narrowed(beam.collimator_distance_cm);
   if (beam.bowtie) {
     field.filter = add_curve(beam.bowtie->path_cm, beam.bowtie->material.density_g_cm3);
-    field.filter_material = index_in(filter_materials_, beam.bowtie->material,
-                                     [](const Material& a, const Material& b) { return a.name == b.name; });
+    field.filter_material = index_in(filter_materials_, beam.bowtie->material);
   }
   return field;
 }
 
-Turning Sources::add_turning(const Rotation& rotation) {
+Turning SourceTables::add_turning(const Rotation& rotation) {
   const Curve& output = rotation.output;
   std::vector<double> areas;
   for (std::size_t i = 1; i < output.x.size(); ++i)
@@ -196,7 +228,7 @@ Turning Sources::add_turning(const Rotation& rotation) {
           .feed_cm_per_turn = narrowed(rotation.feed_cm_per_turn)};
 }
 
-VolumeCells Sources::add_volume(const Volume& volume) {
+VolumeCells SourceTables::add_volume(const Volume& volume) {
   const uint32_t first_voxel = size_of(active_voxels_);
   const std::size_t active = active_voxel_count(volume);
   std::vector<double> weights;
@@ -225,14 +257,14 @@ VolumeCells Sources::add_volume(const Volume& volume) {
 }
 
 /// Subtracting the corner in double keeps a phantom far from the origin as precise as one at it.
-Vec3 Sources::in_voxels(const Point& position_cm) const {
+Vec3 SourceTables::in_voxels(const Point& position_cm) const {
   Point position{};
   for (int axis = 0; axis < 3; ++axis)
     position[axis] = (position_cm[axis] - grid_.corner_cm[axis]) / grid_.voxel_cm[axis];
   return narrowed(position);
 }
 
-GeneralSourcesView Sources::view(TableMemory& memory) const {
+GeneralSourcesView SourceTables::view(TableMemory& memory) const {
   return {.drawn = {.entries = memory.place(entries_),
                     .source_choices = memory.place(source_choices_),
                     .bin_choices = memory.place(bin_choices_),
@@ -247,6 +279,7 @@ GeneralSourcesView Sources::view(TableMemory& memory) const {
           .choices = memory.place(choices_),
           .nodes = memory.place(nodes_),
           .active_voxels = memory.place(active_voxels_),
+          .spots = spots_.empty() ? nullptr : memory.place(spots_),
           .window = nullptr,
           .entry_count = size_of(entries_),
           .voxel_cm = narrowed(grid_.voxel_cm),

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "sim/problem.h"
+#include "sim/core/grid.h"
+#include "sim/core/table_memory.h"
 #include "sim/source/general_view.h"
-#include "sim/table_memory.h"
 
 namespace voxdose {
 
@@ -18,9 +20,9 @@ struct VolumeTableBytes {
 VolumeTableBytes volume_table_bytes(const Volume& volume);
 
 /// Owns the sources in the form that transport samples.
-class Sources {
+class SourceTables {
  public:
-  Sources(std::span<const Source> sources, const Grid& grid);
+  SourceTables(std::span<const Source> sources, const Grid& grid);
 
   /// Whether `GeneralSourcesView::drawn` alone gives their histories.
   [[nodiscard]] bool are_plain() const { return are_plain_; }
@@ -37,7 +39,7 @@ class Sources {
   Slice add_radiations(const Source& source);
   Slice add_choices(std::span<const double> weights);
   Slice add_curve(const Curve& curve, double scale);
-  FieldShaping add_field(const Source& beam);
+  FieldShaping add_field(const Source& source);
   Turning add_turning(const Rotation& rotation);
   VolumeCells add_volume(const Volume& volume);
   [[nodiscard]] Vec3 in_voxels(const Point& position_cm) const;
@@ -54,8 +56,18 @@ class Sources {
   std::vector<AliasColumn> choices_;
   std::vector<CurveNode> nodes_;
   std::vector<uint32_t> active_voxels_;
+  std::vector<SpotBeam> spots_;
   std::vector<Material> filter_materials_;
   std::vector<std::shared_ptr<const PhaseSpace>> files_;
 };
+
+/// Takes a window in host memory, and the starts and records that it points to.
+using WindowCallback = std::function<void(const PhaseSpaceWindow&, std::span<const std::uint32_t>,
+                                          std::span<const PhaseSpaceRecord>)>;
+
+/// Cuts a range of histories into windows of some 100 MB at most, and reads each in turn. Without phase
+/// spaces the whole range is one empty window. `count` fits 32 bits.
+void for_each_window(const SourceTables& sources, std::uint64_t first_history, std::uint64_t count,
+                     const WindowCallback& use);
 
 }  // namespace voxdose

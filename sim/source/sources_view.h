@@ -1,9 +1,9 @@
 #pragma once
 
-#include "sim/alias_table.h"
-#include "sim/random.h"
-#include "sim/source/source.h"
-#include "sim/transport/particle.h"
+#include "sim/core/alias_table.h"
+#include "sim/core/random.h"
+#include "sim/physics/spectra/spectrum.h"
+#include "sim/source/particle.h"
 
 namespace voxdose {
 
@@ -70,7 +70,7 @@ HOST_DEVICE float cut_gaussian(float cut, Rng& rng) {
   }
 }
 
-/// Plain sources, of which a history is one particle of weight 1. Borrowed from a Sources.
+/// Plain sources, of which a history is one particle of weight 1. Borrowed from a SourceTables.
 struct SourcesView {
   const SourceParameters* entries;
   const AliasColumn* source_choices;
@@ -122,6 +122,39 @@ struct SourcesView {
       emission.direction = isotropic_direction(u, v);
     }
     emission.position = emission.position + offset_cm * voxels_per_cm;
+  }
+};
+
+/// A Gaussian in place and slope along one axis. With independent standard normal variates g and h, the place
+/// is `sigma_cm` g, and the slope `slope_with_place` g + `own_slope` h.
+struct SpotOptics {
+  float sigma_cm;
+  float slope_with_place;
+  float own_slope;
+};
+
+/// What a spot has beyond the central ray that its SourceParameters give.
+struct alignas(16) SpotBeam {
+  float energy_mev;  ///< 0 for an entry that is no spot.
+  float sigma_mev;
+  SpotOptics first, second;
+
+  /// Turns the central ray into one of the spot's particles.
+  HOST_DEVICE void spread(const SourcesView& sources, const SourceParameters& frame, Rng& rng,
+                          Emission& emission) const {
+    const RandomWords words = rng.words();
+    const auto along = [&](const SpotOptics& optics, Vec3 axis, uint32_t radial, uint32_t azimuthal) {
+      const float radius = sqrtf(2 * exponential_from(radial));
+      const CosSin azimuth = unit_circle(uniform_from(azimuthal));
+      const float slope = radius * (optics.slope_with_place * azimuth.cos + optics.own_slope * azimuth.sin);
+      emission.position =
+          emission.position + (optics.sigma_cm * radius * azimuth.cos) * axis * sources.voxels_per_cm;
+      emission.direction = emission.direction + slope * axis;
+    };
+    along(first, frame.first_axis, words.a, words.b);
+    along(second, frame.second_axis, words.c, words.d);
+    emission.direction = normalized(emission.direction);
+    emission.energy_mev = energy_mev + sigma_mev * cut_gaussian(sources.spread_cut_sigmas, rng);
   }
 };
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "sim/electron/annihilation.h"
-#include "sim/electron/bremsstrahlung.h"
-#include "sim/electron/knock_on.h"
+#include "sim/physics/electron/annihilation.h"
+#include "sim/physics/electron/bremsstrahlung.h"
+#include "sim/physics/electron/knock_on.h"
+#include "sim/source/particle.h"
 #include "sim/transport/secondaries.h"
 
 namespace voxdose {

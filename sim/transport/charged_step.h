@@ -4,7 +4,8 @@
 // the multiple scattering of one hinge spacing at once. Hinges and hard events are placed by counting down
 // along the path, in mass thickness, so voxel faces only divide a step's deposit and never change the path.
 
-#include "sim/electron/multiple_scattering.h"
+#include "sim/physics/electron/multiple_scattering.h"
+#include "sim/source/particle.h"
 #include "sim/transport/secondaries.h"
 
 namespace voxdose {

@@ -9,19 +9,16 @@ namespace voxdose {
 
 /// Its energy keeps it below all else on the stack.
 HOST_DEVICE Particle new_emitter(const EmissionCursor& cursor) {
-  return {.position = cursor.origin,
-          .energy_mev = kFar,
-          .zone = cursor.entry,
-          .layer = cursor.item,
-          .kind = Kind::kEmitter,
-          .action = Action::kOffGrid};
+  Particle emitter{.energy_mev = kFar, .kind = Kind::kEmitter, .action = Action::kOffGrid};
+  emitter.set_cursor(cursor);
+  return emitter;
 }
 
 /// Replaces the running emitter by its next particle, if there is one.
 template <class History>
 HOST_DEVICE void emit_primary(History& h) {
   const ModelView& model = h.model;
-  EmissionCursor cursor{h.particle.zone, h.particle.layer, h.particle.position};
+  EmissionCursor cursor = h.particle.cursor();
   Primary primary{};
   if (!model.sources.next(cursor, h.rng, primary)) {
     h.particle.action = Action::kNone;
@@ -36,7 +33,7 @@ HOST_DEVICE void emit_primary(History& h) {
   h.count_emitted();
   // A beam gives one particle a history, so the record takes the level that an emitter would wait in.
   if (primary.to_aperture_cm > 0)
-    h.particle.zone = 1 + h.keep_record(Aperture::aimed_at(model.voxels, primary).record());
+    h.particle.set_aperture_mark(1 + h.keep_record(Aperture::aimed_at(model.voxels, primary).record()));
   if (primary.filter_g_cm2 > 0) {
     const float energy_mev = primary.emission.energy_mev;
     const float per_g_cm2 =

@@ -1,9 +1,10 @@
 #include "sim/transport/local_limits.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "sim/electron/range_curve.h"
-#include "sim/geometry/zones.h"
+#include "sim/geometry/box.h"
+#include "sim/physics/electron/range_curve.h"
 
 namespace voxdose {
 namespace {
@@ -32,10 +33,9 @@ LocalLimit limit_at(const RangeCurve& curve, const PhotonChannels& channels, dou
 
 }  // namespace
 
-LocalLimits make_local_limits(const Problem& problem, const PhotonTables& photons) {
+LocalLimits make_local_limits(const Problem& problem, const PhantomSurvey& survey,
+                              const PhotonTables& photons) {
   const Phantom& phantom = problem.phantom;
-  const std::vector<float> max_density = max_densities(phantom, {.high = phantom.grid.shape});
-
   TableMemory host;
   const PhotonTablesView tables = photons.view(host);
   const double side_cm = std::ranges::min(phantom.grid.voxel_cm);
@@ -49,7 +49,7 @@ LocalLimits make_local_limits(const Problem& problem, const PhotonTables& photon
       const LocalLimit limit = kerma > 0 ? limit_at(curve, tables.channels(material, interval), kerma,
                                                     photon_mev, side_cm, problem.physics.cutoff_scale)
                                          : LocalLimit{0, 0};
-      if (kerma > 0 && limit.min_density_g_cm3 <= max_density[material]) {
+      if (kerma > 0 && limit.min_density_g_cm3 <= survey.max_densities_g_cm3[material]) {
         result.below_mev = std::max(result.below_mev, photon_mev);
       }
       result.limits.push_back(limit);

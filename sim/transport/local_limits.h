@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "sim/photon/tables.h"
-#include "sim/problem.h"
+#include "sim/physics/photon/tables.h"
+#include "sim/problem/problem.h"
+#include "sim/transport/media_map.h"
 #include "sim/transport/model_view.h"
 
 namespace voxdose {
@@ -14,6 +15,7 @@ struct LocalLimits {
   float below_mev = 0;             ///< No voxel of the phantom meets the limits at a higher photon energy.
 };
 
-LocalLimits make_local_limits(const Problem& problem, const PhotonTables& photons);
+LocalLimits make_local_limits(const Problem& problem, const PhantomSurvey& survey,
+                              const PhotonTables& photons);
 
 }  // namespace voxdose

@@ -1,9 +1,11 @@
 #include "sim/transport/media_map.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 
 #include "hashing/portability.h"
+#include "sim/geometry/zones.h"
 
 namespace voxdose {
 namespace {
@@ -119,9 +121,9 @@ MediaMap map_media(const Phantom& phantom) {
   return map;
 }
 
-bool has_thin_matter(const Phantom& phantom) {
-  return std::ranges::any_of(phantom.density_g_cm3,
-                             [](float density) { return density > 0 && density_grade(density) > 0; });
-}
+PhantomSurvey::PhantomSurvey(const Phantom& phantom)
+    : max_densities_g_cm3(max_densities(phantom, {.high = phantom.grid.shape})),
+      has_thin_matter(std::ranges::any_of(
+          phantom.density_g_cm3, [](float density) { return density > 0 && density_grade(density) > 0; })) {}
 
 }  // namespace voxdose

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/problem.h"
+#include "sim/problem/problem.h"
 
 namespace voxdose {
 
@@ -35,7 +35,12 @@ struct MediaMap {
 
 MediaMap map_media(const Phantom& phantom);
 
-/// Whether any voxel holds matter of a higher grade than water.
-bool has_thin_matter(const Phantom& phantom);
+/// What cut-offs and step limits need to know of all the voxels.
+struct PhantomSurvey {
+  explicit PhantomSurvey(const Phantom& phantom);
+
+  std::vector<float> max_densities_g_cm3;  ///< Of each material; 0 if it has no voxels.
+  bool has_thin_matter;                    ///< Matter of a higher grade than water.
+};
 
 }  // namespace voxdose

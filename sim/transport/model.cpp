@@ -1,13 +1,17 @@
 #include "sim/transport/model.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <memory>
+#include <span>
+#include <vector>
 
-#include "sim/influence/columns.h"
-#include "sim/simulation.h"
-#include "sim/source/spectrum.h"
-#include "sim/transport/history.h"
-#include "sim/transport/step_policy.h"
+#include "sim/geometry/voxels.h"
+#include "sim/geometry/zones.h"
+#include "sim/physics/proton/kinematics.h"
+#include "sim/transport/proton_history.h"
+#include "sim/transport/shower_history.h"
 
 namespace voxdose {
 namespace {
@@ -17,10 +21,15 @@ namespace {
 /// quanta.
 constexpr int kQuantumBits = 30;
 
+template <class First, class Second>
+std::vector<double> joined(const First& first, const Second& second) {
+  std::vector<double> all(first.begin(), first.end());
+  all.insert(all.end(), second.begin(), second.end());
+  return all;
+}
+
 bool has_source_of(const Problem& problem, ParticleType type) {
-  return std::ranges::any_of(problem.sources, [&](const Source& source) {
-    return std::ranges::count(source.radiations, type, &Radiation::particle) > 0;
-  });
+  return std::ranges::any_of(problem.sources, [&](const Source& source) { return source.emits(type); });
 }
 
 /// The most that one particle of a history can have.
@@ -37,8 +46,8 @@ double max_weighted_mev(const Problem& problem) {
   double drawn_mev = max_available_mev(problem);
   for (const Source& source : problem.sources) {
     total_weight += source.weight;
-    if (source.phase_space) {
-      recorded_mev += source.weight * source.phase_space->summary().max_primary_mev;
+    if (source.phase_space()) {
+      recorded_mev += source.weight * source.phase_space()->summary().max_primary_mev;
     } else {
       drawn_weight += source.weight;
       drawn_mev = std::max(drawn_mev, emitted_energy_mev(source.radiations));
@@ -58,19 +67,10 @@ float typical_photon_mev(const Problem& problem) {
   return static_cast<float>(std::max(softest, kMinEnergyMev));
 }
 
-/// For all that particles pass through and, for photons alone, the filters.
-PhotonTables photon_tables(const Problem& problem, const Sources& sources) {
-  if (has_protons(problem)) return {{}, kMinEnergyMev};
-  std::vector<Material> materials = transport_materials(problem);
-  materials.insert(materials.end(), sources.filter_materials().begin(), sources.filter_materials().end());
-  return {materials, max_available_mev(problem)};
-}
-
 /// On each interval, the chord of the largest attenuation in the zone. That of each material is linear there,
 /// so their maximum is convex and lies below its chord.
-void append_majorants(const Phantom& phantom, const Zone& zone, const PhotonTablesView& tables,
+void append_majorants(std::span<const float> max_density, const PhotonTablesView& tables,
                       std::vector<Linear>& majorants) {
-  const std::vector<float> max_density = max_densities(phantom, zone);
   for (uint32_t interval = 0; interval < tables.interval_count; ++interval) {
     constexpr double kMargin = 1 + 1e-4;  // Covers the rounding of densities and of the lines.
     const float low_mev = tables.nodes_mev[interval];
@@ -92,96 +92,195 @@ void append_majorants(const Phantom& phantom, const Zone& zone, const PhotonTabl
 
 }  // namespace
 
+struct Model::VoxelTables {
+  std::vector<Zone> zones;
+  std::vector<MediumKey> media;
+  Voxels voxels;
+};
+
+struct Model::ZoneTables {
+  std::vector<ZoneBox> boxes;
+  std::vector<Linear> majorants;
+};
+
+struct Model::ChargedTables {
+  ElectronTables electrons;
+  std::vector<float> knock_on_thresholds_mev{};
+};
+
+template <class Tables>
+template <class Make>
+void Model::Kept<Tables>::update(std::vector<double> new_inputs, Make make) {
+  if (tables && new_inputs == inputs) return;
+  tables.reset();
+  tables = std::make_shared<const Tables>(make());
+  inputs = std::move(new_inputs);
+}
+
 Model::Model(const Problem& problem)
-    : voxel_count_(problem.phantom.grid.voxel_count()),
-      has_photon_source_(has_source_of(problem, ParticleType::kPhoton)),
-      regions_(problem.regions),
-      sources_(problem.sources, problem.phantom.grid),
-      photons_(photon_tables(problem, sources_)) {
+    : problem_(&problem),
+      survey_(problem.phantom),
+      regions_(std::make_shared<RegionTables>(problem.regions, problem.phantom.grid.voxel_count())) {
+  update();
+}
+
+void Model::update() {
+  const Problem& problem = *problem_;
+  sources_.reset();
+  sources_ = std::make_shared<SourceTables>(problem.sources, problem.phantom.grid);
   if (problem.influence) columns_ = std::make_shared<Columns>(problem);
-  const double max_mev = max_available_mev(problem);
-  settings_.quanta_per_mev = std::ldexp(1.f, kQuantumBits - std::ilogb(max_weighted_mev(problem)) - 1);
+  settings_ = {};
+  settings_.scores = {voxel_order(problem.phantom.grid),
+                      std::ldexp(1.f, kQuantumBits - std::ilogb(max_weighted_mev(problem)) - 1)};
+  const StepPolicy policy(problem, survey_);
+  limits_.update(policy.source_inputs(), [&] { return policy.limits(problem.phantom); });
   if (has_protons(problem)) {
-    const MediaMap media = has_thin_matter(problem.phantom) ? map_media(problem.phantom) : MediaMap{};
-    protons_.emplace(problem, media);
-    voxels_.emplace(problem.phantom, std::span<const Zone>{}, std::span<const float>{}, media.of_voxel);
+    update_protons(policy);
     return;
   }
-  settings_.photon_cutoff_mev = static_cast<float>(problem.physics.photon_cutoff_mev.value_or(kMinEnergyMev));
-  // See History. The last product of a chain may be softer than any threshold.
+  const double max_mev = max_available_mev(problem);
+  settings_.photon_cutoff_mev = static_cast<float>(policy.photon_cutoff_mev());
+  // See ShowerHistory. The last product of a chain may be softer than any threshold.
   settings_.stack_capacity = static_cast<uint32_t>(1.5 * std::log2(max_mev / kMinEnergyMev)) + 6;
   settings_.points = {.primary = 12, .scattered = 12, .per_mev = 0, .least_share = 1};
   settings_.outside = {.material = static_cast<uint32_t>(problem.phantom.materials.size()),
                        .medium = 0,
                        .density_g_cm3 = static_cast<float>(problem.outside.density_g_cm3)};
-  settings_.first_filter_material = static_cast<uint32_t>(transport_materials(problem).size());
-  if (has_general_sources()) ++settings_.stack_capacity;  // For the emitter.
-  const MediaMap media = problem.physics.electron_transport ? map_media(problem.phantom) : MediaMap{};
-  add_zones(problem, media.of_voxel);
-  if (problem.physics.electron_transport) add_electrons(problem, media);
+  if (mode(false).general_sources) ++settings_.stack_capacity;  // For the emitter.
+  update_photons(max_mev);
+  if (problem.physics.electron_transport) update_electrons(policy, max_mev);
 }
 
-void Model::add_zones(const Problem& problem, std::span<const uint16_t> media) {
-  const Phantom& phantom = problem.phantom;
+void Model::update_voxels(std::span<const float> attenuation_cm2_g, std::span<const float> kerma,
+                          bool needs_media) {
+  const Phantom& phantom = problem_->phantom;
+  voxels_.update(joined(attenuation_cm2_g, kerma), [&] {
+    MediaMap media = needs_media ? map_media(phantom) : MediaMap{};
+    std::vector<Zone> zones;
+    if (!attenuation_cm2_g.empty()) zones = cut_into_zones(phantom, attenuation_cm2_g);
+    Voxels voxels(phantom, zones, kerma, media.of_voxel);
+    return VoxelTables{std::move(zones), std::move(media.keys), std::move(voxels)};
+  });
+}
+
+void Model::update_photons(double max_mev) {
+  const Problem& problem = *problem_;
+  std::vector<Material> materials = transport_materials(problem);
+  settings_.first_filter_material = static_cast<uint32_t>(materials.size());
+  std::vector<double> inputs = {max_mev};
+  for (const Material& filter : sources_->filter_materials()) {
+    materials.push_back(filter);
+    inputs.insert(inputs.end(), {filter.density_g_cm3, filter.mean_excitation_ev});
+    for (const auto [z, mass_fraction] : filter.elements)
+      inputs.insert(inputs.end(), {double(z), mass_fraction});
+  }
+  photons_.update(std::move(inputs), [&] { return PhotonTables(materials, max_mev); });
+
   TableMemory host;
-  const PhotonTablesView tables = photons_.view(host);
+  const PhotonTablesView tables = photons_.tables->view(host);
   const float typical_mev = typical_photon_mev(problem);
   const float soft_mev = std::min(typical_mev, 0.05f);
   std::vector<float> attenuation;
   std::vector<float> kerma;
-  for (uint32_t material = 0; material < phantom.materials.size(); ++material) {
+  for (uint32_t material = 0; material < problem.phantom.materials.size(); ++material) {
     attenuation.push_back(tables.total(material, tables.interval(typical_mev)).at(typical_mev));
-    if (problem.physics.electron_transport) {
+    if (problem.physics.electron_transport)
       kerma.push_back(tables.kerma(material, tables.interval(soft_mev)).mev_cm2_g.at(soft_mev));
-    }
   }
+  update_voxels(attenuation, kerma, problem.physics.electron_transport);
 
-  const std::vector<Zone> zones = cut_into_zones(phantom, attenuation);
-  voxels_.emplace(phantom, zones, kerma, media);
-  const auto corner = [](const std::array<int, 3>& voxel) {
-    return Cell{voxel[0], voxel[1], voxel[2]}.box().low;
-  };
-  for (const Zone& zone : zones) {
-    zone_boxes_.push_back({{corner(zone.low), corner(zone.high)}});
-    append_majorants(phantom, zone, tables, majorants_);
-  }
+  zones_.update(joined(photons_.inputs, voxels_.inputs), [&] {
+    const auto corner = [](const std::array<int, 3>& voxel) {
+      return Cell{voxel[0], voxel[1], voxel[2]}.box().low;
+    };
+    ZoneTables made;
+    for (const Zone& zone : voxels_.tables->zones) {
+      made.boxes.push_back({{corner(zone.low), corner(zone.high)}});
+      append_majorants(zone.max_densities_g_cm3, tables, made.majorants);
+    }
+    return made;
+  });
 }
 
-void Model::add_electrons(const Problem& problem, const MediaMap& map) {
-  const StepPolicy policy(problem);
-  const double max_mev = max_available_mev(problem);
-  std::vector<ElectronMedium> media = policy.media(problem.phantom, map);
-  if (!problem.outside.is_vacuum()) {
-    settings_.outside.medium = static_cast<uint32_t>(media.size());
-    media.push_back(policy.outside_medium(problem.outside, map));
-  }
-  electrons_.emplace(media,
-                     ElectronTableSettings{.max_energy_mev = max_mev,
-                                           .photon_threshold_mev = policy.bremsstrahlung_threshold_mev(),
-                                           .radiation = problem.physics.radiation,
-                                           .positrons = max_mev > 2 * kElectronMassMev});
+void Model::update_electrons(const StepPolicy& policy, double max_mev) {
+  const Problem& problem = *problem_;
+  const std::vector<MediumKey>& keys = voxels_.tables->media;
+  if (!problem.outside.is_vacuum()) settings_.outside.medium = static_cast<uint32_t>(keys.size());
+  electrons_.update(joined(policy.source_inputs(), std::array{max_mev}), [&] {
+    std::vector<ElectronMedium> media = policy.media(problem.phantom, keys);
+    if (!problem.outside.is_vacuum()) media.push_back(policy.outside_medium(problem.outside, keys));
+    return ChargedTables{ElectronTables(media, {.max_energy_mev = max_mev,
+                                                .photon_threshold_mev = policy.bremsstrahlung_threshold_mev(),
+                                                .radiation = problem.physics.radiation,
+                                                .positrons = max_mev > 2 * kElectronMassMev})};
+  });
 
-  local_limits_ = make_local_limits(problem, photons_);
-  settings_.local_below_mev = local_limits_.below_mev;
+  local_limits_.update(photons_.inputs,
+                       [&] { return make_local_limits(problem, survey_, *photons_.tables); });
+  settings_.local_below_mev = local_limits_.tables->below_mev;
   settings_.stack_capacity += kMaxPointsPerFlight + 1;
-  if (max_mev > 2 * local_limits_.below_mev) {
+  if (max_mev > 2 * settings_.local_below_mev) {
     // Most points then start an electron. Scattered photons get enough that the dose outside the field
     // converges no slower than analog.
     settings_.points = {.primary = 10, .scattered = 13, .per_mev = 1.6f, .least_share = 0.27f};
   }
 }
 
+void Model::update_protons(const StepPolicy& policy) {
+  const Phantom& phantom = problem_->phantom;
+  settings_.stack_capacity = kProtonStackCapacity;
+  protons_.update({}, [&] { return ProtonTables(phantom.materials); });
+  update_voxels({}, {}, survey_.has_thin_matter);
+  // Without thin matter, knock-on electrons deposit where they start.
+  if (!survey_.has_thin_matter) return;
+  electrons_.update(policy.source_inputs(), [&] {
+    // No proton passes the end of its tables, whatever the spread of its spot's energy.
+    const double max_mev = ProtonMotion(ProtonGrid::node(ProtonGrid::kIntervals)).max_transfer_mev();
+    std::vector<ElectronMedium> media = policy.media(phantom, voxels_.tables->media);
+    std::vector<float> thresholds_mev;
+    for (ElectronMedium& medium : media) {
+      thresholds_mev.push_back(static_cast<float>(medium.delta_threshold_mev));
+      medium.delta_threshold_mev = max_mev;  // The electrons have no hard events of their own.
+    }
+    return ChargedTables{ElectronTables(media, {.max_energy_mev = max_mev,
+                                                .photon_threshold_mev = max_mev,
+                                                .radiation = false,
+                                                .positrons = false}),
+                         std::move(thresholds_mev)};
+  });
+}
+
+ModeFlags Model::mode(bool analog) const {
+  if (has_protons(*problem_)) return {.electrons = survey_.has_thin_matter, .protons = true};
+  return {.electrons = problem_->physics.electron_transport,
+          .reduce_variance = !analog && has_source_of(*problem_, ParticleType::kPhoton),
+          .general_sources = !sources_->are_plain() || problem_->outside.density_g_cm3 > 0};
+}
+
+std::size_t Model::stack_bytes() const {
+  return settings_.stack_capacity *
+         (has_protons(*problem_) ? sizeof(Waiting<Proton>) : sizeof(Waiting<Particle>));
+}
+
 ModelView Model::view(TableMemory& memory) const {
+  const ModeFlags needs = mode(false);
   ModelView view = settings_;
-  if (voxels_) view.voxels = voxels_->view(memory);
-  view.sources = sources_.view(memory);
-  view.photons = photons_.view(memory);
-  view.zone_boxes = memory.place(zone_boxes_);
-  view.majorants = memory.place(majorants_);
-  if (electrons_) {
-    view.electrons = electrons_->view(memory);
-    view.local_limits = memory.place(local_limits_.limits);
+  view.voxels = voxels_.tables->voxels.view(memory.of(voxels_.tables));
+  view.sources = sources_->view(memory.of(sources_));
+  if (needs.electrons) {
+    TableMemory& own = memory.of(electrons_.tables);
+    view.electrons = electrons_.tables->electrons.view(own);
+    view.knock_on_thresholds_mev = own.place(electrons_.tables->knock_on_thresholds_mev);
   }
+  if (needs.protons) {
+    view.protons = protons_.tables->view(memory.of(protons_.tables));
+    return view;
+  }
+  view.photons = photons_.tables->view(memory.of(photons_.tables));
+  view.zone_boxes = memory.of(zones_.tables).place(zones_.tables->boxes);
+  view.majorants = memory.of(zones_.tables).place(zones_.tables->majorants);
+  if (needs.electrons)
+    view.local_limits = memory.of(local_limits_.tables).place(local_limits_.tables->limits);
   return view;
 }
 

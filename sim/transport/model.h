@@ -1,63 +1,81 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <span>
 #include <vector>
 
-#include "sim/electron/tables.h"
-#include "sim/geometry/voxels.h"
-#include "sim/photon/tables.h"
-#include "sim/region_tables.h"
+#include "sim/core/table_memory.h"
+#include "sim/physics/photon/tables.h"
+#include "sim/physics/proton/tables.h"
+#include "sim/problem/problem.h"
 #include "sim/source/sources.h"
+#include "sim/tally/columns.h"
+#include "sim/tally/region_tables.h"
 #include "sim/transport/local_limits.h"
-#include "sim/transport/media_map.h"
 #include "sim/transport/model_view.h"
-#include "sim/transport/proton_model.h"
+#include "sim/transport/step_policy.h"
 
 namespace voxdose {
 
-class Columns;
-
 /// Owns every table that transport reads. It depends on the problem alone, never on how that is run.
-/// The problem must outlive it.
 class Model {
  public:
+  /// The problem must be valid, and must outlive the model.
   explicit Model(const Problem& problem);
 
-  [[nodiscard]] ModelView view(TableMemory& memory) const;
+  /// Call it after a change to the problem's sources. Cut-offs, zones and the quantum depend on them, so it
+  /// rebuilds each table whose inputs have changed. The model is then the same as a new one would be.
+  void update();
 
-  [[nodiscard]] double quantum_mev() const { return 1 / static_cast<double>(settings_.quanta_per_mev); }
-  [[nodiscard]] std::size_t voxel_count() const { return voxel_count_; }
-  [[nodiscard]] const RegionTables& regions() const { return regions_; }
-  [[nodiscard]] bool has_electrons() const { return electrons_.has_value(); }
-  [[nodiscard]] bool has_photon_source() const { return has_photon_source_; }
-  /// Whether transport needs Mode::kGeneralSources.
-  [[nodiscard]] bool has_general_sources() const {
-    return !sources_.are_plain() || settings_.outside.density_g_cm3 > 0;
-  }
-  [[nodiscard]] const Sources& sources() const { return sources_; }
-  /// Null unless the sources emit protons. The photons' tables are then empty.
-  [[nodiscard]] const ProtonModel* protons() const { return protons_ ? &*protons_ : nullptr; }
+  [[nodiscard]] ModelView view(TableMemory& memory) const;
+  [[nodiscard]] RegionsView regions(TableMemory& memory) const { return regions_->view(memory.of(regions_)); }
   /// Null unless the problem has an influence matrix.
-  [[nodiscard]] const Columns* columns() const { return columns_.get(); }
+  [[nodiscard]] const std::shared_ptr<const Columns>& columns() const { return columns_; }
+  [[nodiscard]] const SourceTables& sources() const { return *sources_; }
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+
+  [[nodiscard]] ModeFlags mode(bool analog) const;
+  /// The memory for the stack of one history.
+  [[nodiscard]] std::size_t stack_bytes() const;
+  [[nodiscard]] std::size_t voxel_count() const { return problem_->phantom.grid.voxel_count(); }
+  [[nodiscard]] double quantum_mev() const {
+    return 1 / static_cast<double>(settings_.scores.quanta_per_mev);
+  }
+  [[nodiscard]] const TransportLimits& limits() const { return *limits_.tables; }
 
  private:
-  void add_zones(const Problem& problem, std::span<const uint16_t> media);
-  void add_electrons(const Problem& problem, const MediaMap& map);
+  /// Tables, with the numbers from the sources that went into them.
+  template <class Tables>
+  struct Kept {
+    std::shared_ptr<const Tables> tables;
+    std::vector<double> inputs;
 
+    template <class Make>
+    void update(std::vector<double> new_inputs, Make make);
+  };
+  struct VoxelTables;
+  struct ZoneTables;
+  struct ChargedTables;
+
+  void update_voxels(std::span<const float> attenuation_cm2_g, std::span<const float> kerma,
+                     bool needs_media);
+  void update_photons(double max_mev);
+  void update_electrons(const StepPolicy& policy, double max_mev);
+  void update_protons(const StepPolicy& policy);
+
+  const Problem* problem_;
+  PhantomSurvey survey_;
   ModelView settings_{};  ///< Its numbers are set; `view` adds the pointers.
-  std::size_t voxel_count_;
-  bool has_photon_source_;
-  RegionTables regions_;
-  Sources sources_;
+  std::shared_ptr<const RegionTables> regions_;
+  std::shared_ptr<const SourceTables> sources_;
   std::shared_ptr<const Columns> columns_;
-  PhotonTables photons_;
-  std::optional<ElectronTables> electrons_;
-  std::optional<ProtonModel> protons_;
-  std::optional<Voxels> voxels_;
-  std::vector<ZoneBox> zone_boxes_;
-  std::vector<Linear> majorants_;
-  LocalLimits local_limits_;
+  Kept<TransportLimits> limits_;
+  Kept<VoxelTables> voxels_;
+  Kept<PhotonTables> photons_;
+  Kept<ZoneTables> zones_;
+  Kept<LocalLimits> local_limits_;
+  Kept<ChargedTables> electrons_;
+  Kept<ProtonTables> protons_;
 };
 
 }  // namespace voxdose

@@ -2,28 +2,44 @@
 
 #include <type_traits>
 
-#include "sim/electron/tables_view.h"
 #include "sim/geometry/voxels_view.h"
-#include "sim/photon/tables_view.h"
+#include "sim/physics/electron/tables_view.h"
+#include "sim/physics/photon/tables_view.h"
+#include "sim/physics/proton/tables_view.h"
 #include "sim/source/general_view.h"
+#include "sim/tally/score_map.h"
 
 namespace voxdose {
 
-/// The parts of transport that a run needs. The others are compiled out, which saves registers.
-template <bool kWithElectrons, bool kWithReduction, bool kWithGeneralSources = false>
+/// The parts of transport that a run needs.
+struct ModeFlags {
+  bool electrons = false;  ///< With protons, these are their knock-on electrons.
+  bool reduce_variance = false;
+  bool general_sources =
+      false;  ///< Any source that is not plain (see SourcesView), or matter outside the grid.
+  bool protons = false;
+
+  friend bool operator==(const ModeFlags&, const ModeFlags&) = default;
+};
+
+/// The same flags as a type. Transport is compiled once for each, with the other parts left out, which saves
+/// registers.
+template <bool kWithElectrons, bool kWithReduction, bool kWithGeneralSources, bool kWithProtons = false>
 struct Mode {
   static constexpr bool kElectrons = kWithElectrons;
   static constexpr bool kReduceVariance = kWithReduction;
-  static constexpr bool kGeneralSources = kWithGeneralSources;  ///< And matter outside the grid.
+  static constexpr bool kGeneralSources = kWithGeneralSources;
+  static constexpr bool kProtons = kWithProtons;
+
+  static constexpr ModeFlags flags() { return {kElectrons, kReduceVariance, kGeneralSources, kProtons}; }
 };
 
-/// Calls `use` with a value of the Mode type that the flags name.
-template <bool kGeneral, class Use>
-auto with_mode(bool electrons, bool reduce_variance, Use use) {
-  if (electrons)
-    return reduce_variance ? use(Mode<true, true, kGeneral>{}) : use(Mode<true, false, kGeneral>{});
-  return reduce_variance ? use(Mode<false, true, kGeneral>{}) : use(Mode<false, false, kGeneral>{});
-}
+template <bool kReduced, bool kGeneral>
+using KermaMode = Mode<false, kReduced, kGeneral>;
+template <bool kReduced, bool kGeneral>
+using CoupledMode = Mode<true, kReduced, kGeneral>;
+template <bool kKnockOns>
+using ProtonMode = Mode<kKnockOns, false, false, true>;
 
 struct alignas(16) ZoneBox {
   Box box;
@@ -59,11 +75,14 @@ struct ModelView {
   const LocalLimit* local_limits;  ///< [material][photon interval]
   float local_below_mev;           ///< No photon above it meets a LocalLimit.
   float photon_cutoff_mev;
-  float quanta_per_mev;
+  ScoreMap scores;
   PointDensity points;
   uint32_t stack_capacity;
   OutsideMatter outside;
   uint32_t first_filter_material;
+  ProtonTablesView protons;
+  /// [medium]: protons' knock-on electrons are followed from this energy up, in a phantom with thin matter.
+  const float* knock_on_thresholds_mev;
 };
 static_assert(std::is_trivially_copyable_v<ModelView>);
 

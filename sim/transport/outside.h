@@ -6,17 +6,16 @@
 // particle that has passed the grid. A particle that has a collimator ahead goes there first, and only then
 // meets the grid.
 
-#include "sim/electron/bremsstrahlung.h"
-#include "sim/electron/knock_on.h"
+#include "sim/physics/electron/bremsstrahlung.h"
+#include "sim/physics/electron/knock_on.h"
 #include "sim/transport/aperture.h"
 #include "sim/transport/charged_step.h"
-#include "sim/transport/entry.h"
 #include "sim/transport/photon_collision.h"
+#include "sim/transport/secondaries.h"
 
 namespace voxdose {
 
-/// Its position is from the grid's corner, whatever its kind. Its `zone` is 0 or, with a collimator ahead,
-/// one more than the level of the Aperture's record.
+/// A particle outside the grid. Its position is from the grid's corner, whatever its kind.
 HOST_DEVICE Particle new_outside(const Emission& emission, float weight, Rng& rng) {
   Particle particle{.position = emission.position,
                     .direction = emission.direction,
@@ -50,7 +49,7 @@ template <class History>
 HOST_DEVICE void emit_outside(History& h, Kind kind, Vec3 direction, float energy_mev) {
   Particle product =
       new_outside({h.particle.position, direction, energy_mev, kind}, h.particle.weight, h.rng);
-  product.zone = h.particle.zone;
+  product.set_aperture_mark(h.particle.aperture_mark());
   h.emit(product);
 }
 
@@ -169,11 +168,11 @@ HOST_DEVICE void approach_grid(History& h) {
   const VoxelsView& voxels = h.model.voxels;
   const Particle& p = h.particle;
   const bool is_in_matter = h.model.outside.density_g_cm3 > 0;
-  const bool has_aperture_ahead = p.zone != 0;
+  const bool has_aperture_ahead = p.aperture_mark() != 0;
   Aperture aperture{};
   float way_cm = 0;
   if (has_aperture_ahead) {
-    aperture = Aperture::from_record(h.record_in(p.zone - 1));
+    aperture = Aperture::from_record(h.record_in(p.aperture_mark() - 1));
     way_cm = aperture.way_cm(voxels, p);
     if (way_cm == kFar) return h.escape();
   } else if (is_in_matter) {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "sim/photon/compton.h"
-#include "sim/photon/pair.h"
-#include "sim/photon/photoelectric.h"
-#include "sim/photon/rayleigh.h"
-#include "sim/photon/relaxation.h"
-#include "sim/transport/local_deposit.h"
+#include "sim/physics/photon/compton.h"
+#include "sim/physics/photon/pair.h"
+#include "sim/physics/photon/photoelectric.h"
+#include "sim/physics/photon/rayleigh.h"
 #include "sim/transport/photon_flight.h"
 #include "sim/transport/secondaries.h"
 
@@ -128,7 +126,7 @@ HOST_DEVICE void collide(History& h) {
 
   const Vec3 electron_heading = electron_direction(before, event.photon_mev, outgoing);
   const float rounding = uniform_from(words.d << 23 | words.d >> 9);
-  for (uint32_t points = share.photons ? 1 : before.zone;;) {
+  for (uint32_t points = share.photons ? 1 : before.site_points();;) {
     float deposit_mev = local_mev;
     if constexpr (Mode::kElectrons) {
       if (electron_mev > 0) deposit_mev += emit_electron(h, at, electron_heading, electron_mev);
@@ -136,7 +134,7 @@ HOST_DEVICE void collide(History& h) {
     if (deposit_mev > 0) h.deposit(at.cell, at.weight * deposit_mev, rounding);
     points &= points - 1;
     if (points == 0) break;
-    const float distance_cm = static_cast<float>(lowest_bit(points)) * before.to_hinge;
+    const float distance_cm = static_cast<float>(lowest_bit(points)) * before.site_spacing_cm();
     at = vertex_at(model.voxels,
                    model.voxels.bounds().nearest_inside(before.position + distance_cm * before.direction *
                                                                               model.voxels.voxels_per_cm),

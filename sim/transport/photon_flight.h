@@ -1,9 +1,35 @@
 #pragma once
 
-#include "sim/transport/history.h"
-#include "sim/transport/local_deposit.h"
+#include "sim/transport/model_view.h"
+#include "sim/transport/shower_history.h"
 
 namespace voxdose {
+
+/// Whether the electrons that a photon sets in motion here may deposit on the spot: their mean range is a
+/// negligible part of the voxel, and none can reach a face with unlike matter behind it. What they would
+/// carry across the other faces comes back from the neighbours.
+template <class Mode>
+HOST_DEVICE bool deposits_locally(const ModelView& model, Vec3 position, Filling filling, uint32_t interval,
+                                  float photon_mev) {
+  if constexpr (!Mode::kElectrons) {
+    return true;
+  } else {
+    if (photon_mev >= model.local_below_mev) return false;
+    const LocalLimit limit =
+        read_only(model.local_limits + (filling.material() * model.photons.interval_count + interval));
+    const float density = filling.density_g_cm3();
+    if (density < limit.min_density_g_cm3) return false;
+    const uint32_t faces = filling.unlike_faces();
+    if (faces == 0) return true;
+
+    const Vec3 within = position - cell_at(position).box().low;
+    const auto gap = [](uint32_t flags, float at) {
+      return lesser((flags & 1) != 0 ? at : 1, (flags & 2) != 0 ? 1 - at : 1);
+    };
+    const Vec3 gaps{gap(faces, within.x), gap(faces >> 2, within.y), gap(faces >> 4, within.z)};
+    return least(gaps * model.voxels.voxel_cm) * density > limit.reach_g_cm2;
+  }
+}
 
 /// What happens at a possible collision. `pick` is uniform from 0 to the majorant, in 1/cm.
 HOST_DEVICE Action collision_in(const ModelView& model, uint32_t material, float density, uint32_t interval,
@@ -61,15 +87,13 @@ HOST_DEVICE void sample_stretch(History& h, const Stretch& stretch, float offset
   const Particle& photon = h.particle;
   const auto push_sites = [&](uint32_t points, Action action) {
     const uint32_t first = lowest_bit(points);
-    const Particle sites{
-        .position = stretch.path.at((static_cast<float>(first) + offset) * stretch.spacing_cm),
-        .direction = photon.direction,
-        .energy_mev = photon.energy_mev,
-        .weight = h.weight() * stretch.majorant * stretch.spacing_cm,
-        .to_hinge = stretch.spacing_cm,
-        .zone = points >> first,
-        .kind = Kind::kCollisionSite,
-        .action = action};
+    Particle sites{.position = stretch.path.at((static_cast<float>(first) + offset) * stretch.spacing_cm),
+                   .direction = photon.direction,
+                   .energy_mev = photon.energy_mev,
+                   .weight = h.weight() * stretch.majorant * stretch.spacing_cm,
+                   .kind = Kind::kCollisionSite,
+                   .action = action};
+    sites.set_sites(points >> first, stretch.spacing_cm);
     h.push({h.rng.spawn(), sites});
   };
   uint32_t shared_points = 0;
@@ -108,11 +132,12 @@ HOST_DEVICE void fly(History& h) {
   Particle& photon = h.particle;
   const RandomWords words = h.rng.words();
   const uint32_t interval = model.photons.interval(photon.energy_mev);
-  const float majorant = read_only(model.majorants + (photon.zone * model.photons.interval_count + interval))
-                             .at(photon.energy_mev);
+  const float majorant =
+      read_only(model.majorants + (photon.zone() * model.photons.interval_count + interval))
+          .at(photon.energy_mev);
   const float mean_free_path_cm = 1 / majorant;
   const Vec3 velocity = photon.direction * model.voxels.voxels_per_cm;
-  const PathInBox path(read_only(model.zone_boxes + photon.zone).box, photon.position, velocity);
+  const PathInBox path(read_only(model.zone_boxes + photon.zone()).box, photon.position, velocity);
 
   const float to_collision_cm = exponential_from(words.a) * mean_free_path_cm;
   float step_cm = lesser(to_collision_cm, path.length_cm());
@@ -129,7 +154,7 @@ HOST_DEVICE void fly(History& h) {
   photon.position = path.end(step_cm);
   if (step_cm == path.length_cm()) {
     if (model.voxels.bounds().holds(photon.position)) {
-      photon.zone = model.voxels.zone(cell_at(photon.position));
+      photon.set_zone(model.voxels.zone(cell_at(photon.position)));
     } else {
       h.escape();
     }

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "sim/proton/elastic.h"
+#include "sim/physics/proton/elastic.h"
+#include "sim/physics/proton/reaction.h"
+#include "sim/physics/proton/tables_view.h"
 #include "sim/transport/proton_history.h"
 
 namespace voxdose {
@@ -22,7 +24,7 @@ class ProductStacker {
     // A deuteron's own collisions are neglected.
     emitted.to_collision = product.is_deuteron ? kFar : exponential_from(product.spare_word);
     if (product.is_deuteron) emitted.layer |= Proton::kDeuteronBit;
-    h_.push(emitted);
+    h_.push({h_.rng.spawn(), emitted});
   }
 
   /// Ends the running proton.
@@ -43,8 +45,8 @@ template <class History>
 HOST_DEVICE void proton_collision(History& h) {
   Proton& p = h.particle;
   const RandomWords choice = h.rng.words();
-  const Collision collision = h.model.tables.sample_collision(h.model.voxels.filling(p.cell()).material(),
-                                                              p.energy_mev, uniform_from(choice.a), choice.b);
+  const Collision collision = h.model.protons.sample_collision(
+      h.model.voxels.filling(p.cell()).material(), p.energy_mev, uniform_from(choice.a), choice.b);
   const float rounding = uniform_from(choice.c);
   ProductStacker products(h);
   if (collision.kind == CollisionKind::kNonelastic) {

@@ -1,16 +1,137 @@
 #pragma once
 
-// The step functions of protons. As in steps.h, a back end chooses when to call which.
-
+#include "sim/physics/proton/knock_on.h"
+#include "sim/physics/proton/scattering.h"
+#include "sim/physics/proton/straggling.h"
+#include "sim/transport/charged_step.h"
 #include "sim/transport/proton_collision.h"
-#include "sim/transport/proton_step.h"
+#include "sim/transport/proton_history.h"
 
 namespace voxdose {
 
-/// Starts a history with its proton where that enters the grid. Every source gives one, of weight 1.
+// A proton's step ends at a voxel's face, at a nuclear collision or after an eighth of its range. The laws of
+// scattering and straggling add up along the path, so where the steps end has no bearing on the dose.
+
+/// A step may always be this long: the last half millimetre of water takes just one.
+inline constexpr float kLeastProtonStepGCm2 = 0.05f;
+
+/// Lets `slow_down` move a history's knock-on electron.
 template <class History>
-HOST_DEVICE void begin_proton_history(History& h, uint64_t number) {
-  const ProtonModelView& model = h.model;
+struct KnockOnView {
+  History& history;
+  const ModelView& model;
+  Particle& particle;
+  Rng& rng;
+
+  [[nodiscard]] HOST_DEVICE static float weight() { return 1; }
+  HOST_DEVICE void deposit(Cell cell, float mev, float uniform) { history.deposit(cell, mev, uniform); }
+  HOST_DEVICE void escape() {
+    history.lose(particle.energy_mev);
+    particle.action = Action::kNone;
+  }
+};
+
+template <class History>
+HOST_DEVICE void knock_on_step(History& h) {
+  KnockOnView<History> electron{h, h.model, h.electron, h.rng};
+  slow_down(electron);
+}
+
+/// Starts a knock-on electron anywhere along a step, unless it cannot leave the voxel.
+template <class History>
+HOST_DEVICE void start_knock_on(History& h, const ProtonKnockOns& law, float energy_mev,
+                                const PathInBox& path, float thickness_g_cm2, float density) {
+  const Uniforms u = h.rng.uniforms();
+  const Vertex at{.cell = h.particle.cell(),
+                  .within = path.at(u.a * thickness_g_cm2 / density),
+                  .filling = {},
+                  .weight = 1};
+  const Vec3 direction = deflected(h.particle.direction, law.one_minus_cos(energy_mev), u.b);
+  h.electron = new_charged(at, Kind::kElectron, direction, energy_mev, h.rng);
+  if (is_born_confined(h.model, h.electron, density)) h.electron.action = Action::kNone;
+}
+
+template <class History>
+HOST_DEVICE void proton_step(History& h) {
+  const ModelView& model = h.model;
+  Proton& p = h.particle;
+  const Cell cell = p.cell();
+  const Filling filling = model.voxels.filling(cell);
+  const float per_nucleon = p.is_deuteron() ? 0.5f : 1;
+  const float density = filling.density_g_cm3() * per_nucleon;
+  const ProtonSlowing here =
+      model.protons.slowing(filling.material(), greater(p.energy_mev, ProtonGrid::node(0)));
+  const RandomWords words = h.rng.words();
+  const float to_collision = p.to_collision / greater(here.interval.collisions_cm2_g, 1e-7f);
+  float longest = greater(kProtonStepShare * here.range_g_cm2, kLeastProtonStepGCm2);
+  float threshold_mev = kFar;
+  if constexpr (History::Mode::kElectrons) {
+    threshold_mev = read_only(model.knock_on_thresholds_mev + model.voxels.medium(cell));
+    // Short enough for one knock-on electron, though xi grows along the step.
+    if (!p.is_deuteron() && ProtonKnockOns(here.energy_mev, threshold_mev).are_possible())
+      longest = lesser(longest, 0.9f * threshold_mev * here.energy_mev / here.interval.xi);
+  }
+  const float limit = lesser(to_collision, longest);
+  const auto path_ahead = [&] {
+    return PathInBox({{0, 0, 0}, {1, 1, 1}}, p.position, p.direction * model.voxels.voxels_per_cm);
+  };
+
+  // The deflection stands for the second half of the last step and the first half of this one. That is the
+  // trapezoidal rule, so the beam's width is right to second order in the step.
+  const float expected = lesser(lesser(limit, here.range_g_cm2), path_ahead().length_cm() * density);
+  const float angle2 =
+      greater(0, h.owed_angle2 + 0.5f * expected * per_nucleon * here.coulomb(here.energy_mev).soft_cm2_g);
+  p.direction = deflected(p.direction, sample_gaussian_deflection(angle2, words.a), uniform_from(words.b));
+
+  const PathInBox path = path_ahead();
+  const float to_face = path.length_cm() * density;
+  const float thickness = lesser(to_face, limit);
+  float loss_mev = p.energy_mev;
+  float electron_mev = 0;
+  // Below the tables, a proton stops in the first matter that it meets.
+  if (thickness < here.range_g_cm2 && (p.energy_mev >= ProtonGrid::node(0) || density == 0)) {
+    const float mean_mev = here.mean_loss_mev(thickness);
+    const float middle_mev = here.energy_mev - 0.5f * mean_mev;
+    // A deuteron's two nucleons share what one collision does.
+    const float shared = thickness * per_nucleon;
+    h.owed_angle2 += sample_mean_square_angle(here.coulomb(middle_mev), shared,
+                                              shared / (kProtonStepShare * here.range_g_cm2), words.c) -
+                     angle2;
+    const float xi_mev = here.interval.xi * shared / middle_mev;
+    float soft_mev = mean_mev;
+    float max_transfer_mev = effective_max_transfer_mev(middle_mev);
+    const ProtonKnockOns knock_ons(middle_mev, threshold_mev);
+    if (History::Mode::kElectrons && !p.is_deuteron() && xi_mev > 0 && knock_ons.are_possible()) {
+      electron_mev = knock_ons.sample_mev(xi_mev, (words.a ^ words.d) * 0x9E3779B1, h.rng);
+      if (electron_mev > 0) start_knock_on(h, knock_ons, electron_mev, path, thickness, density);
+      const float hard_mev = knock_ons.mean_loss_mev(xi_mev);
+      soft_mev -= hard_mev;
+      // One collision at most has less variance than any number, by the square of its mean.
+      max_transfer_mev = knock_ons.soft_transfer_mev() + hard_mev * hard_mev / xi_mev;
+    }
+    loss_mev =
+        clamped(sample_energy_loss(soft_mev, xi_mev, max_transfer_mev, words.d, bell_from(words.b, words.c)),
+                0, p.energy_mev - electron_mev);
+  }
+  const float rounding = uniform_from((words.a ^ words.b) * 0x9E3779B1);
+  h.deposit(cell, loss_mev * p.nucleons() + (h.has_electron() ? 0 : electron_mev), rounding);
+  h.score_let(cell, loss_mev + electron_mev, rounding);
+  p.energy_mev -= loss_mev + electron_mev;
+  if (p.energy_mev <= 0) {
+    h.action = ProtonAction::kNone;
+    return;
+  }
+
+  p.to_collision = greater(0, p.to_collision - thickness * here.interval.collisions_cm2_g);
+  if (to_face <= limit) return cross_face(h, cell, path);
+  p.position = path.at(thickness / density);
+  if (to_collision <= longest) h.action = ProtonAction::kCollide;
+}
+
+/// Starts a history with its proton where that enters the grid. Every source gives one, of weight 1.
+template <class Mode, class Tally>
+HOST_DEVICE void begin_history(ProtonHistory<Mode, Tally>& h, uint64_t number) {
+  const ModelView& model = h.model;
   const VoxelsView& voxels = model.voxels;
   h.rng.history = number;
   h.rng.position = 0;
@@ -18,8 +139,8 @@ HOST_DEVICE void begin_proton_history(History& h, uint64_t number) {
   Primary primary{};
   model.sources.next(cursor, h.rng, primary);
   Emission& ray = primary.emission;
-  if (model.spots != nullptr) {
-    const SpotBeam spot = read_only(model.spots + cursor.entry);
+  if (model.sources.spots != nullptr) {
+    const SpotBeam spot = read_only(model.sources.spots + cursor.entry);
     if (spot.energy_mev > 0)
       spot.spread(model.sources.drawn, model.sources.drawn.entries[cursor.entry], h.rng, ray);
   }
@@ -31,21 +152,23 @@ HOST_DEVICE void begin_proton_history(History& h, uint64_t number) {
                 .energy_mev = ray.energy_mev,
                 .to_collision = exponential_from(h.rng.words().a)};
   h.particle.set_cell(cell);
+  h.heading = Heading::of(ray.direction);
+  h.count_emitted();
   h.start();
   if (!enters) h.escape();
 }
 
 /// Runs one whole history.
-template <class History>
-HOST_DEVICE void run_proton_history(History& h, uint64_t number) {
-  begin_proton_history(h, number);
+template <class Mode, class Tally>
+HOST_DEVICE void run_history(ProtonHistory<Mode, Tally>& h, uint64_t number) {
+  begin_history(h, number);
   while (h.action != ProtonAction::kNone) {
     proton_step(h);
     if (h.action == ProtonAction::kCollide) proton_collision(h);
     h.resume();
     while (h.has_electron()) knock_on_step(h);
   }
-  h.end_run();
+  h.release_deposit();
 }
 
 }  // namespace voxdose

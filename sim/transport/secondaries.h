@@ -1,6 +1,11 @@
 #pragma once
 
-#include "sim/transport/history.h"
+#include "sim/core/float_grid.h"
+#include "sim/core/random.h"
+#include "sim/geometry/voxels_view.h"
+#include "sim/physics/electron/tables_view.h"
+#include "sim/source/particle.h"
+#include "sim/source/sources_view.h"
 
 namespace voxdose {
 
@@ -40,13 +45,14 @@ HOST_DEVICE bool is_confined(const VoxelsView& voxels, const Particle& charged, 
 HOST_DEVICE Particle new_photon(const VoxelsView& voxels, const Vertex& at, Kind kind, Vec3 direction,
                                 float energy_mev) {
   const Box voxel = at.cell.box();
-  return {.position = voxel.nearest_inside(voxel.low + at.within),
-          .direction = direction,
-          .energy_mev = energy_mev,
-          .weight = at.weight,
-          .zone = voxels.zone(at.cell),
-          .kind = kind,
-          .action = Action::kFly};
+  Particle photon{.position = voxel.nearest_inside(voxel.low + at.within),
+                  .direction = direction,
+                  .energy_mev = energy_mev,
+                  .weight = at.weight,
+                  .kind = kind,
+                  .action = Action::kFly};
+  photon.set_zone(voxels.zone(at.cell));
+  return photon;
 }
 
 /// Its first hinge comes at a random part of a spacing, which makes the hinges' rate uniform along its path.
@@ -91,6 +97,33 @@ HOST_DEVICE void annihilate_at_rest(History& h, const Vertex& at) {
   Particle twin = h.particle;
   twin.direction = -direction;
   h.emit(twin);
+}
+
+/// Makes the running particle one from outside, at the place where it enters the grid. False if it misses.
+template <class History>
+HOST_DEVICE bool enter_grid(History& h, Emission primary, float weight) {
+  const VoxelsView& voxels = h.model.voxels;
+  const bool enters = enter_box(voxels.bounds(), primary.position, primary.direction * voxels.voxels_per_cm);
+  if (History::Mode::kElectrons && primary.kind != Kind::kPrimaryPhoton) {
+    Vertex at = vertex_at(voxels, enters ? primary.position : Vec3{}, weight);
+    // The last float inside the grid stands for its surface, which a place within the voxel can come nearer
+    // to.
+    const auto refined = [](float position, float extent, float within) {
+      return position == just_below(extent) ? just_below(1) : within;
+    };
+    at.within = {refined(primary.position.x, voxels.extent.x, at.within.x),
+                 refined(primary.position.y, voxels.extent.y, at.within.y),
+                 refined(primary.position.z, voxels.extent.z, at.within.z)};
+    h.particle = new_charged(at, primary.kind, primary.direction, primary.energy_mev, h.rng);
+  } else {
+    h.particle = {.position = primary.position,
+                  .direction = primary.direction,
+                  .energy_mev = primary.energy_mev,
+                  .weight = weight,
+                  .action = Action::kFly};
+    h.particle.set_zone(enters ? voxels.zone(cell_at(primary.position)) : 0);
+  }
+  return enters;
 }
 
 }  // namespace voxdose

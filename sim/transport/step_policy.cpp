@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
-#include "sim/geometry/zones.h"
-#include "sim/simulation.h"
-#include "sim/source/spectrum.h"
+#include "sim/physics/spectra/spectrum.h"
 
 namespace voxdose {
 namespace {
@@ -14,7 +13,7 @@ constexpr double kNoDrift = 1e9;
 
 /// Whether charged particles carry most of its energy and end at one range, as those of a decay do not.
 bool is_charged_beam(const Source& source) {
-  if (source.radiations.size() > 1 && !source.phase_space) return false;
+  if (source.radiations.size() > 1 && !source.phase_space()) return false;
   double charged_mev = 0;
   for (const Radiation& radiation : source.radiations) {
     if (radiation.particle != ParticleType::kPhoton) charged_mev += emitted_energy_mev({&radiation, 1});
@@ -67,11 +66,11 @@ std::vector<Material> transport_materials(const Problem& problem) {
   return materials;
 }
 
-StepPolicy::StepPolicy(const Problem& problem)
+StepPolicy::StepPolicy(const Problem& problem, const PhantomSurvey& survey)
     : physics_(problem.physics),
       has_protons_(has_protons(problem)),
       side_cm_(std::ranges::min(problem.phantom.grid.voxel_cm)),
-      max_densities_(max_densities(problem.phantom, {.high = problem.phantom.grid.shape})),
+      max_densities_(survey.max_densities_g_cm3),
       densest_grade_(density_grade(std::ranges::max(max_densities_))) {
   if (has_protons_) return;
   // The softest source sets the limit, so that a hard one beside it does not coarsen its electrons.
@@ -83,8 +82,7 @@ StepPolicy::StepPolicy(const Problem& problem)
     // The build-up of an electron beam is that of its knock-on electrons.
     max_threshold_mev_ = std::min(max_threshold_mev_, source_mev / 100);
   }
-  has_beam_that_drifts_ =
-      std::ranges::any_of(problem.sources, is_charged_beam) && has_thin_matter(problem.phantom);
+  has_beam_that_drifts_ = std::ranges::any_of(problem.sources, is_charged_beam) && survey.has_thin_matter;
 }
 
 double StepPolicy::detail_g_cm2(int grade) const {
@@ -144,44 +142,40 @@ ElectronMedium StepPolicy::medium(const Material& material, const RangeCurve& cu
           .hinge_spacing_g_cm2 = spacing};
 }
 
-std::vector<ElectronMedium> StepPolicy::media(const Phantom& phantom, const MediaMap& map) const {
+std::vector<ElectronMedium> StepPolicy::media(const Phantom& phantom, std::span<const MediumKey> keys) const {
   const std::vector<RangeCurve> curves(phantom.materials.begin(), phantom.materials.end());
   std::vector<ElectronMedium> media;
-  media.reserve(map.keys.size());
-  for (const MediumKey& key : map.keys)
+  media.reserve(keys.size());
+  for (const MediumKey& key : keys)
     media.push_back(medium(phantom.materials[key.material], curves[key.material], key));
   return media;
 }
 
-ElectronMedium StepPolicy::outside_medium(const Material& outside, const MediaMap& map) const {
+ElectronMedium StepPolicy::outside_medium(const Material& outside, std::span<const MediumKey> keys) const {
   const int grade = density_grade(outside.density_g_cm3);
   const RangeCurve curve(outside);
   ElectronMedium way_in = medium(outside, curve, {.grade = grade, .touching_grade = grade});
   // It need make no knock-on electrons that the grid itself would not.
-  const int thinnest = std::ranges::max(map.keys, {}, &MediumKey::touching_grade).touching_grade;
+  const int thinnest = std::ranges::max(keys, {}, &MediumKey::touching_grade).touching_grade;
   way_in.delta_threshold_mev = medium(outside, curve, {.touching_grade = thinnest}).delta_threshold_mev;
   return way_in;
 }
 
-std::vector<ElectronMedium> StepPolicy::coarsest_media(const Phantom& phantom) const {
-  MediaMap densest;
+TransportLimits StepPolicy::limits(const Phantom& phantom) const {
+  if (has_protons_) return {};
+  TransportLimits found{.photon_cutoff_mev = photon_cutoff_mev()};
+  if (!physics_.electron_transport) return found;
+  // Each material is coarsest where it is densest, and has nothing thinner beside it.
+  std::vector<MediumKey> densest;
   for (std::size_t material = 0; material < max_densities_.size(); ++material) {
     const int grade = density_grade(max_densities_[material]);
-    densest.keys.push_back({static_cast<int>(material), grade, grade});
+    densest.push_back({static_cast<int>(material), grade, grade});
   }
-  return media(phantom, densest);
-}
-
-TransportLimits transport_limits(const Problem& problem) {
-  if (has_protons(problem)) return {};
-  const StepPolicy policy(problem);
-  TransportLimits limits{.photon_cutoff_mev = policy.photon_cutoff_mev()};
-  if (!problem.physics.electron_transport) return limits;
-  for (const ElectronMedium& medium : policy.coarsest_media(problem.phantom)) {
-    limits.delta_threshold_mev = std::max(limits.delta_threshold_mev, medium.delta_threshold_mev);
-    limits.electron_cutoff_mev = std::max(limits.electron_cutoff_mev, medium.cutoff_mev);
+  for (const ElectronMedium& coarsest : media(phantom, densest)) {
+    found.delta_threshold_mev = std::max(found.delta_threshold_mev, coarsest.delta_threshold_mev);
+    found.electron_cutoff_mev = std::max(found.electron_cutoff_mev, coarsest.cutoff_mev);
   }
-  return limits;
+  return found;
 }
 
 }  // namespace voxdose

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "sim/constants.h"
-#include "sim/electron/range_curve.h"
-#include "sim/electron/tables.h"
-#include "sim/problem.h"
+#include "sim/core/constants.h"
+#include "sim/physics/electron/range_curve.h"
+#include "sim/physics/electron/tables.h"
+#include "sim/problem/problem.h"
 #include "sim/transport/media_map.h"
 
 namespace voxdose {
@@ -16,6 +17,15 @@ double max_source_energy_mev(const Problem& problem);
 /// The phantom's materials, and then the one outside it unless that is vacuum.
 std::vector<Material> transport_materials(const Problem& problem);
 
+/// The cut-offs that a run uses, whether given or derived. Protons have none, and get zeros.
+struct TransportLimits {
+  double photon_cutoff_mev = 0;
+  double delta_threshold_mev = 0;
+  double electron_cutoff_mev = 0;  ///< The highest of any material; thin media go lower.
+
+  [[nodiscard]] bool are_of_protons() const { return photon_cutoff_mev == 0; }
+};
+
 /// Cut-offs and step limits, derived from the problem alone.
 ///
 /// They all follow from one mass thickness for each medium, the `detail` that the result can show there: the
@@ -24,7 +34,14 @@ std::vector<Material> transport_materials(const Problem& problem);
 /// electrons as the cavity does.
 class StepPolicy {
  public:
-  explicit StepPolicy(const Problem& problem);
+  StepPolicy(const Problem& problem, const PhantomSurvey& survey);
+
+  /// All that it takes from the sources. In one phantom, policies that agree in these give the same media.
+  [[nodiscard]] std::vector<double> source_inputs() const {
+    return {has_protons_ ? 1. : 0, has_beam_that_drifts_ ? 1. : 0, max_detail_g_cm2_, max_threshold_mev_,
+            thin_cutoff_mev_};
+  }
+  [[nodiscard]] TransportLimits limits(const Phantom& phantom) const;
 
   /// Photons below it are absorbed on the spot.
   [[nodiscard]] double photon_cutoff_mev() const {
@@ -33,12 +50,11 @@ class StepPolicy {
   /// Softer bremsstrahlung is part of the continuous loss.
   [[nodiscard]] double bremsstrahlung_threshold_mev() const;
 
-  /// One for each of the map's keys.
-  [[nodiscard]] std::vector<ElectronMedium> media(const Phantom& phantom, const MediaMap& map) const;
+  /// One for each key.
+  [[nodiscard]] std::vector<ElectronMedium> media(const Phantom& phantom,
+                                                  std::span<const MediumKey> keys) const;
   /// The matter on the way in to a grid with these media.
-  [[nodiscard]] ElectronMedium outside_medium(const Material& outside, const MediaMap& map) const;
-  /// Each material's medium where it is densest, and has nothing thinner beside it.
-  [[nodiscard]] std::vector<ElectronMedium> coarsest_media(const Phantom& phantom) const;
+  [[nodiscard]] ElectronMedium outside_medium(const Material& outside, std::span<const MediumKey> keys) const;
 
  private:
   static constexpr double kMaxCutoffMev = 0.2;
@@ -60,5 +76,10 @@ class StepPolicy {
   std::vector<float> max_densities_;  ///< Of each material; 0 if it has no voxels.
   int densest_grade_;
 };
+
+/// For a problem that has no Model yet.
+inline TransportLimits limits_of(const Problem& problem) {
+  return StepPolicy(problem, PhantomSurvey(problem.phantom)).limits(problem.phantom);
+}
 
 }  // namespace voxdose

@@ -2,22 +2,24 @@
 
 // The step functions, one for each Phase. They know nothing of threads: a back end chooses when to call
 // which.
+#include <type_traits>
 
 #include "sim/transport/charged_event.h"
 #include "sim/transport/charged_step.h"
 #include "sim/transport/emitter.h"
 #include "sim/transport/photon_collision.h"
 #include "sim/transport/photon_flight.h"
+#include "sim/transport/proton_steps.h"
 
 namespace voxdose {
 
 /// Starts a history with its emitter or, if the sources are plain, with its particle where that enters the
 /// grid.
-template <class History>
-HOST_DEVICE void begin_history(History& h, uint64_t number) {
+template <class Mode, class Tally>
+HOST_DEVICE void begin_history(ShowerHistory<Mode, Tally>& h, uint64_t number) {
   h.rng.history = number;
   h.rng.position = 0;
-  if constexpr (History::Mode::kGeneralSources) {
+  if constexpr (Mode::kGeneralSources) {
     h.particle = new_emitter(h.model.sources.begin());
   } else {
     const bool enters = enter_grid(h, h.model.sources.drawn.sample(h.rng), 1);
@@ -45,17 +47,21 @@ HOST_DEVICE void rare_step(History& h) {
 }
 
 /// Runs one whole history.
-template <class History>
-HOST_DEVICE void run_history(History& h, uint64_t number) {
+template <class Mode, class Tally>
+HOST_DEVICE void run_history(ShowerHistory<Mode, Tally>& h, uint64_t number) {
   const Action& action = h.particle.action;
   for (begin_history(h, number); action != Action::kNone; h.resume()) {
     while (phase_of(action) == Phase::kPhoton) photon_step(h);
-    if constexpr (History::Mode::kElectrons) {
+    if constexpr (Mode::kElectrons) {
       while (phase_of(action) == Phase::kCharged) slow_down(h);
     }
     if (phase_of(action) == Phase::kRare) rare_step(h);
   }
-  h.end_run();
+  h.release_deposit();
 }
+
+/// The history that a mode runs. `begin_history` and `run_history` take either.
+template <class Mode, class Tally>
+using HistoryOf = std::conditional_t<Mode::kProtons, ProtonHistory<Mode, Tally>, ShowerHistory<Mode, Tally>>;
 
 }  // namespace voxdose

@@ -9,9 +9,9 @@
 
 #include "app/remove_on_signal.h"
 #include "app/resources.h"
-#include "io/dose/scan.h"
-#include "io/json.h"
-#include "io/result/reader.h"
+#include "io/base/json.h"
+#include "io/exchange/scan.h"
+#include "io/result/result_file.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {

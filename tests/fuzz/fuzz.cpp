@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "io/input_error.h"
+#include "sim/core/input_error.h"
 #include "tests/fuzz/parsers.h"
 
 namespace {

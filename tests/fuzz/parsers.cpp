@@ -8,23 +8,23 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "io/calibration/calibration.h"
 #include "io/config/configuration.h"
-#include "io/config/curve.h"
 #include "io/dicom/file.h"
 #include "io/dicom/slice.h"
-#include "io/dose/egs_dose.h"
-#include "io/dose/scan.h"
+#include "io/exchange/dose_file.h"
+#include "io/exchange/scan.h"
 #include "io/image/egsphant.h"
-#include "io/input_error.h"
-#include "io/matrix.h"
-#include "io/phase_space/reader.h"
+#include "io/phase_space/stored_file.h"
 #include "io/spectrum/spectrum_file.h"
-#include "io/spot_table.h"
-#include "io/weights.h"
-#include "sim/constants.h"
-#include "sim/image/covering_grid.h"
-#include "sim/image/shears.h"
+#include "io/tables/curve.h"
+#include "io/tables/matrix.h"
+#include "io/tables/spot_table.h"
+#include "io/tables/weights.h"
+#include "sim/core/constants.h"
+#include "sim/core/input_error.h"
+#include "sim/core/lattice.h"
+#include "sim/setup/phantom/calibration.h"
+#include "sim/setup/solids/covering_grid.h"
 
 namespace voxdose {
 namespace {
@@ -138,7 +138,7 @@ void check_egsphant(std::string_view text) {
   MatterImage& voxels = file.voxels;
   require(voxels.density_g_cm3.size() == voxels.lattice.voxel_count(), "each voxel has a density");
   require(std::ranges::max(voxels.material) <= file.media.size(), "each voxel has a medium");
-  voxels.lattice = without_rounding(voxels.lattice);
+  voxels.lattice = tidied(voxels.lattice);
   const Grid grid = natural_grid(voxels.lattice);
   if (grid.voxel_count() > kMaxVoxelsBuilt) return;
   double kept_g = 0;

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <random>
 
-#include "io/text.h"
+#include "sim/core/text.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/io/fixtures.h"
 

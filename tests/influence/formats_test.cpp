@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "io/export/matrix_formats.h"
+#include "io/exchange/export_formats.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {

@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "io/config/configuration.h"
-#include "io/matrix.h"
+#include "io/tables/matrix.h"
 #include "sim/source/field.h"
 #include "sim/source/rays.h"
 #include "tests/io/fixtures.h"

@@ -8,9 +8,9 @@
 #include <numeric>
 #include <random>
 
+#include "io/base/numbers.h"
 #include "io/config/formula.h"
-#include "io/numbers.h"
-#include "sim/source/spectrum.h"
+#include "sim/physics/spectra/spectrum.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {

@@ -5,12 +5,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "io/dose/egs_dose.h"
-#include "io/dose/scan.h"
-#include "io/host_memory.h"
-#include "io/output_file.h"
-#include "io/result/reader.h"
-#include "io/result/writer.h"
+#include "io/base/output_file.h"
+#include "io/exchange/dose_file.h"
+#include "io/exchange/scan.h"
+#include "io/result/result_file.h"
+#include "sim/core/host_memory.h"
 #include "tests/io/fixtures.h"
 #include "tests/support/reference.h"
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/input_error.h"
+#include "sim/core/input_error.h"
 
 namespace voxdose {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/phase_space/reader.h"
+#include "io/phase_space/stored_file.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "sim/source/spectrum.h"
+#include "sim/physics/spectra/spectrum.h"
 #include "tests/io/phase_space_files.h"
 #include "tests/support/reference.h"
 

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "sim/source/spectrum.h"
+#include "sim/physics/spectra/spectrum.h"
 #include "tests/io/phase_space_files.h"
 
 namespace voxdose {

@@ -7,9 +7,9 @@
 #include <random>
 
 #include "io/dicom/data_set.h"
+#include "io/dicom/structure_set.h"
 #include "io/image/image.h"
-#include "io/structures/structure_set.h"
-#include "sim/analysis/dvh.h"
+#include "sim/result/dvh.h"
 #include "tests/io/fixtures.h"
 #include "tests/support/reference.h"
 

@@ -1,12 +1,12 @@
-#include "io/table.h"
+#include "io/tables/table.h"
 
 #include <gtest/gtest.h>
 
-#include "io/config/curve.h"
-#include "io/dose/scan.h"
-#include "io/matrix.h"
-#include "io/spot_table.h"
-#include "io/weights.h"
+#include "io/exchange/scan.h"
+#include "io/tables/curve.h"
+#include "io/tables/matrix.h"
+#include "io/tables/spot_table.h"
+#include "io/tables/weights.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {

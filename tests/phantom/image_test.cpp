@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "sim/image/covering_grid.h"
+#include "sim/setup/solids/covering_grid.h"
 #include "tests/phantom/phantoms.h"
 
 namespace voxdose {

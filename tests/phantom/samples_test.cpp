@@ -1,9 +1,9 @@
 // Files from scanners and other programs, against the facts that their collection lists for them.
 
-#include "io/calibration/calibration.h"
 #include "io/image/egsphant.h"
-#include "io/text.h"
-#include "sim/image/covering_grid.h"
+#include "sim/core/text.h"
+#include "sim/setup/phantom/calibration.h"
+#include "sim/setup/solids/covering_grid.h"
 #include "tests/phantom/phantoms.h"
 #include "tests/support/reference.h"
 

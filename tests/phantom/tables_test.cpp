@@ -1,7 +1,7 @@
 // Calibrations and .egsphant files, from the small tables that also seed the fuzzer.
 
-#include "io/calibration/calibration.h"
-#include "io/text.h"
+#include "sim/core/text.h"
+#include "sim/setup/phantom/calibration.h"
 #include "tests/phantom/phantoms.h"
 
 namespace voxdose {

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "sim/backend.h"
-#include "sim/run/history_ranges.h"
-#include "sim/run/precision_scan.h"
+#include "sim/backend/backend.h"
+#include "sim/result/run_record.h"
+#include "sim/tally/precision_scan.h"
 #include "sim/transport/model.h"
 #include "tests/sim/engine/problems.h"
 

@@ -1,7 +1,7 @@
 #include <array>
 #include <numbers>
 
-#include "sim/spectrum/filtration.h"
+#include "sim/physics/spectra/filtration.h"
 #include "tests/spectra/energies.h"
 
 namespace voxdose {

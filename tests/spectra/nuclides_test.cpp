@@ -1,10 +1,10 @@
-#include "sim/nuclide/nuclides.h"
+#include "sim/physics/spectra/nuclides.h"
 
 #include <algorithm>
 #include <array>
 
 #include "io/config/configuration.h"
-#include "sim/constants.h"
+#include "sim/core/constants.h"
 #include "tests/spectra/energies.h"
 
 namespace voxdose {

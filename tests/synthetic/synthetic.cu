@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "sim/gpu/eager_tally.cuh"
-#include "sim/gpu/launcher.h"
+#include "sim/backend/gpu/eager_tally.cuh"
+#include "sim/backend/gpu/launcher.h"
 
 namespace voxdose {
 namespace {

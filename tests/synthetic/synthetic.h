@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "hashing/key_hash.h"
-#include "sim/random.h"
-#include "sim/region_tables.h"
-#include "sim/sums.h"
+#include "sim/core/random.h"
+#include "sim/tally/region_tables.h"
+#include "sim/tally/sums.h"
 
 namespace voxdose {
 

@@ -5,10 +5,10 @@
 #include <functional>
 #include <random>
 
-#include "sim/analysis/comparison.h"
-#include "sim/analysis/gamma.h"
-#include "sim/analysis/profile.h"
-#include "sim/analysis/summary.h"
+#include "sim/result/comparison.h"
+#include "sim/result/dose_grid.h"
+#include "sim/result/gamma.h"
+#include "sim/result/summary.h"
 
 namespace voxdose {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/electron/tables.h"
-#include "sim/matter/library.h"
+#include "sim/physics/electron/tables.h"
+#include "sim/physics/matter/library.h"
 
 namespace voxdose {
 

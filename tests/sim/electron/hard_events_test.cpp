@@ -4,14 +4,14 @@
 #include <functional>
 #include <utility>
 
-#include "sim/constants.h"
-#include "sim/electron/annihilation.h"
-#include "sim/electron/bremsstrahlung.h"
-#include "sim/electron/element_data.h"
-#include "sim/electron/inelastic.h"
-#include "sim/electron/kinematics.h"
-#include "sim/electron/knock_on.h"
-#include "sim/electron/radiative.h"
+#include "sim/core/constants.h"
+#include "sim/physics/electron/annihilation.h"
+#include "sim/physics/electron/bremsstrahlung.h"
+#include "sim/physics/electron/element_data.h"
+#include "sim/physics/electron/inelastic.h"
+#include "sim/physics/electron/kinematics.h"
+#include "sim/physics/electron/knock_on.h"
+#include "sim/physics/electron/radiative.h"
 #include "tests/sim/electron/fixture.h"
 #include "tests/support/histogram.h"
 

@@ -8,12 +8,12 @@
 #include <random>
 #include <vector>
 
-#include "sim/constants.h"
-#include "sim/electron/elastic.h"
-#include "sim/electron/element_data.h"
-#include "sim/electron/hinge_table.h"
-#include "sim/electron/inelastic.h"
-#include "sim/electron/multiple_scattering.h"
+#include "sim/core/constants.h"
+#include "sim/physics/electron/elastic.h"
+#include "sim/physics/electron/element_data.h"
+#include "sim/physics/electron/hinge_table.h"
+#include "sim/physics/electron/inelastic.h"
+#include "sim/physics/electron/multiple_scattering.h"
 #include "tests/sim/electron/fixture.h"
 #include "tests/support/histogram.h"
 

@@ -5,14 +5,14 @@
 #include <string>
 #include <utility>
 
-#include "sim/constants.h"
-#include "sim/electron/element_data.h"
-#include "sim/electron/inelastic.h"
-#include "sim/electron/kinematics.h"
-#include "sim/electron/multiple_scattering.h"
-#include "sim/electron/radiative.h"
-#include "sim/electron/range_curve.h"
-#include "sim/matter/elements.h"
+#include "sim/core/constants.h"
+#include "sim/physics/electron/element_data.h"
+#include "sim/physics/electron/inelastic.h"
+#include "sim/physics/electron/kinematics.h"
+#include "sim/physics/electron/multiple_scattering.h"
+#include "sim/physics/electron/radiative.h"
+#include "sim/physics/electron/range_curve.h"
+#include "sim/physics/matter/elements.h"
 #include "tests/sim/electron/fixture.h"
 #include "tests/support/reference.h"
 

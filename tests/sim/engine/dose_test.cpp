@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "sim/photon/tables.h"
+#include "sim/physics/photon/tables.h"
 #include "tests/sim/engine/problems.h"
 
 namespace voxdose {

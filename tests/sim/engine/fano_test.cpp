@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "sim/electron/range_curve.h"
+#include "sim/physics/electron/range_curve.h"
 #include "tests/sim/engine/problems.h"
 
 namespace voxdose {

@@ -2,8 +2,8 @@
 #include <numbers>
 #include <random>
 
+#include "sim/core/random.h"
 #include "sim/geometry/voxels.h"
-#include "sim/random.h"
 #include "tests/sim/engine/problems.h"
 #include "tests/support/histogram.h"
 

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "sim/influence/columns.h"
-#include "sim/influence/forecast.h"
-#include "sim/influence/matrix_tally.h"
 #include "sim/run/run.h"
+#include "sim/tally/columns.h"
+#include "sim/tally/forecast.h"
+#include "sim/tally/matrix_tally.h"
 #include "sim/transport/model.h"
 #include "tests/sim/engine/problems.h"
 

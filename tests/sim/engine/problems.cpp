@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "sim/backend.h"
-#include "sim/matter/library.h"
+#include "sim/backend/backend.h"
+#include "sim/physics/matter/library.h"
 #include "sim/transport/model.h"
 
 namespace voxdose {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "sim/physics/spectra/spectrum.h"
 #include "sim/source/rays.h"
-#include "sim/source/spectrum.h"
 #include "tests/sim/engine/problems.h"
 #include "tests/support/histogram.h"
 

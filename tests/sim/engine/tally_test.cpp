@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "sim/cpu/tally.h"
+#include "sim/backend/cpu/tally.h"
 #include "sim/simulation.h"
 #include "tests/synthetic/synthetic.h"
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "sim/electron/element_data.h"
-#include "sim/proton/kinematics.h"
-#include "sim/proton/stopping.h"
+#include "sim/physics/electron/element_data.h"
+#include "sim/physics/proton/kinematics.h"
+#include "sim/physics/proton/stopping.h"
 #include "sim/transport/step_policy.h"
 #include "tests/sim/engine/problems.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/matter/library.h"
-#include "sim/source/air_kerma.h"
+#include "sim/physics/matter/library.h"
+#include "sim/setup/sources/air_kerma.h"
 #include "sim/source/field.h"
 #include "tests/sim/engine/problems.h"
 

@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
-#include "sim/matter/data_reader.h"
-#include "sim/matter/elements.h"
-#include "sim/matter/library.h"
+#include "sim/physics/matter/data_reader.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/physics/matter/library.h"
 
 namespace voxdose {
 namespace {

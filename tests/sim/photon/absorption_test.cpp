@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/photon/pair.h"
-#include "sim/photon/photoelectric.h"
-#include "sim/photon/relaxation.h"
+#include "sim/physics/photon/pair.h"
+#include "sim/physics/photon/photoelectric.h"
 #include "tests/sim/photon/fixture.h"
 #include "tests/support/histogram.h"
 

@@ -4,11 +4,11 @@
 #include <utility>
 #include <vector>
 
-#include "sim/constants.h"
-#include "sim/matter/elements.h"
-#include "sim/matter/library.h"
-#include "sim/photon/element_data.h"
-#include "sim/photon/tables.h"
+#include "sim/core/constants.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/physics/matter/library.h"
+#include "sim/physics/photon/element_data.h"
+#include "sim/physics/photon/tables.h"
 
 namespace voxdose {
 

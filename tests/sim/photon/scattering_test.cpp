@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/photon/compton.h"
-#include "sim/photon/rayleigh.h"
+#include "sim/physics/photon/compton.h"
+#include "sim/physics/photon/rayleigh.h"
 #include "tests/sim/photon/fixture.h"
 #include "tests/support/histogram.h"
 

@@ -4,10 +4,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "sim/photon/compton.h"
-#include "sim/photon/pair.h"
-#include "sim/photon/photoelectric.h"
-#include "sim/photon/relaxation.h"
+#include "sim/physics/photon/compton.h"
+#include "sim/physics/photon/pair.h"
+#include "sim/physics/photon/photoelectric.h"
 #include "tests/sim/photon/fixture.h"
 #include "tests/support/reference.h"
 

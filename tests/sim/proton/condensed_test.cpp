@@ -7,10 +7,10 @@
 #include <numbers>
 #include <numeric>
 
-#include "sim/geometry/vector.h"
-#include "sim/proton/knock_on.h"
-#include "sim/proton/scattering.h"
-#include "sim/proton/straggling.h"
+#include "sim/core/vector.h"
+#include "sim/physics/proton/knock_on.h"
+#include "sim/physics/proton/scattering.h"
+#include "sim/physics/proton/straggling.h"
 #include "tests/sim/proton/fixture.h"
 #include "tests/support/histogram.h"
 

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "sim/matter/library.h"
-#include "sim/proton/tables.h"
+#include "sim/physics/matter/library.h"
+#include "sim/physics/proton/tables.h"
 
 namespace voxdose {
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "sim/matter/elements.h"
-#include "sim/proton/elastic.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/physics/proton/elastic.h"
 #include "tests/sim/proton/fixture.h"
 #include "tests/support/histogram.h"
 

@@ -1,10 +1,10 @@
-#include "sim/proton/stopping.h"
+#include "sim/physics/proton/stopping.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "sim/matter/elements.h"
+#include "sim/physics/matter/elements.h"
 #include "tests/sim/proton/fixture.h"
 #include "tests/support/reference.h"
 

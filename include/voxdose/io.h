@@ -1,0 +1,9 @@
+#pragma once
+
+// The engine, with configurations, images, result files and every command as a function. Link voxdose::io.
+
+#include "io/image/image.h"
+#include "io/job/commands.h"
+#include "io/job/job.h"
+#include "io/result/result_file.h"
+#include "voxdose/sim.h"

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/base/json.h"
+#include "io/config/configuration.h"
+#include "io/dicom/series.h"
+#include "io/tables/curve.h"
+#include "sim/core/constants.h"
+#include "sim/core/point.h"
+#include "sim/setup/solids/shape.h"
+
+namespace voxdose {
+
+// The readers of a configuration's keys. Each turns JSON into the arguments of a builder in sim/setup, and
+// throws InputError. Private to io/config.
+
+inline constexpr double kMaxWeight = 1e100;  // Any unit will do, as long as sums stay finite.
+
+Point read_point(const JsonNode& node, double least = -kMaxLengthCm, double most = kMaxLengthCm);
+/// Of any length above 0.
+Point read_direction(const JsonNode& node);
+/// One number for both axes, or a list of one for each.
+std::vector<JsonNode> both_axes(const JsonNode& node);
+/// Reads `count` relative weights, one for each `item`, and scales them to a sum of 1.
+std::vector<double> read_shares(const JsonNode& node, std::size_t count, std::string_view item);
+/// `other_keys` are those that the caller reads from the same object.
+Shape read_shape(const JsonNode& node, const Words& other_keys);
+/// Reads two lists from an object, or two columns from the CSV file that its "file" names.
+NamedCurve read_curve(const JsonNode& node, const CurveColumns& columns, const Words& other_keys);
+
+/// The key "series" of an object, as a SeriesChoice takes it.
+std::string read_series(const JsonNode& node);
+/// The name of a given image, or else the path of a file.
+std::string read_image_name(const JsonNode& node, const GivenImages& images);
+/// Takes such a name, and adds the image's notes.
+ImageFile open_named_image(const std::string& name, const GivenImages& images, const SeriesChoice& choice,
+                           Notes& notes);
+
+/// Checks every one of the user's definitions, used or not.
+MaterialIndex read_materials(const std::optional<JsonNode>& definitions);
+inline std::uint8_t use_material(const JsonNode& name, MaterialIndex& materials) {
+  return materials.use(name.text(), name.where());
+}
+double read_density_g_cm3(const JsonNode& node);
+/// Writes the definition under "materials", as `read_materials` reads it.
+void write_material(JsonDocument& document, const Material& material);
+
+/// The mass fractions of a chemical formula such as "Ca10(PO4)6(OH)2", by increasing Z. Counts may be
+/// fractional, and round or square brackets nest. Throws InputError at `where`.
+std::vector<ElementShare> parse_formula(std::string_view formula, std::string_view where);
+
+/// Reads a source's "energy". The bins' weights sum to 1, and none is 0.
+Spectrum read_spectrum(const JsonNode& node, Notes& notes, double max_mev = kMaxEnergyMev);
+/// The same for an "energy" that names a generic photon "spectrum". It notes what that stands for.
+Spectrum read_built_in_spectrum(const JsonNode& energy, Notes& notes);
+
+/// Reads "grid", "materials", "phantom" and "allow", and of an image only its header.
+PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, Notes& notes);
+/// Nothing if the phantom's base is "fill".
+std::optional<PhantomImage> read_phantom_image(const JsonNode& phantom, const GivenImages& images,
+                                               MaterialIndex& materials, Notes& notes);
+/// Reads "material" and "density_g_cm3" from an object.
+std::pair<std::uint8_t, double> read_matter(const JsonNode& node, MaterialIndex& materials);
+
+/// Reads "regions", and the structure sets that it names.
+std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images,
+                                      const PhantomPlan& phantom);
+
+/// Reads "normalize". An image of time-integrated activity needs none.
+std::optional<Normalization> read_normalization(const JsonNode& root, const ProblemPlan& plan, Notes& notes);
+
+}  // namespace voxdose

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "sim/core/input_error.h"
+#include "sim/core/patient.h"
+#include "sim/result/doses.h"
+
+namespace voxdose {
+
+/// Reads a DICOM RT Dose file, in Gy unless it says RELATIVE. Throws InputError.
+DoseFile read_rt_dose(const std::filesystem::path& path);
+
+inline constexpr std::size_t kMaxDoseCommentChars = 64;
+
+enum class DoseOf : std::uint8_t { kPlan, kFraction };
+
+struct RtDoseOptions {
+  PatientIdentity patient;
+  std::optional<std::filesystem::path> plan;
+  std::optional<DoseOf> dose_of;          ///< If the user said.
+  std::optional<double> prescribed_gray;  ///< It may tell a fraction from a course.
+  bool is_uncertainty = false;
+  bool is_effective = false;
+  int bits = 16;  ///< Or 32.
+  std::string version;
+  std::string comment;  ///< ASCII, up to kMaxDoseCommentChars.
+};
+
+/// Writes a DICOM RT Dose file in the patient's study and frame of reference: those of the CT, else those of
+/// the plan, else new ones. Throws InputError if the plan is for another CT or the dose may be that of one
+/// fraction or of all, and std::runtime_error if writing fails.
+void write_rt_dose(const std::filesystem::path& path, const Grid& grid, std::span<const double> gray,
+                   const RtDoseOptions& options, Notes& notes);
+
+}  // namespace voxdose

@@ -1,0 +1,129 @@
+#include "io/dicom/structure_set.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "io/base/numbers.h"
+#include "io/dicom/file.h"
+#include "sim/core/text.h"
+
+namespace voxdose {
+namespace {
+
+using namespace dicom;
+using namespace points;
+
+constexpr Tag kSourcePlaneSpacing{0x0018'0088, "Spacing Between Slices"};
+constexpr Tag kFramesOfSet{0x3006'0010, "Referenced Frame of Reference Sequence"};
+constexpr Tag kStudiesOfFrame{0x3006'0012, "RT Referenced Study Sequence"};
+constexpr Tag kSeriesOfStudy{0x3006'0014, "RT Referenced Series Sequence"};
+constexpr Tag kImagesOfSeries{0x3006'0016, "Contour Image Sequence"};
+constexpr Tag kContourSlabThickness{0x3006'0044, "Contour Slab Thickness"};
+constexpr Tag kSourcePlanes{0x3006'004a, "Source Pixel Planes Characteristics Sequence"};
+
+constexpr double kMaxCoordinateMm = 1e6;
+constexpr double kLeastAreaCm2 = 1e-10;
+
+/// Drops the corners that only go round again: a repeated first point, or a whole second lap.
+void keep_first_lap(Contour& contour) {
+  contour.erase(std::ranges::unique(contour).begin(), contour.end());
+  const auto again = std::find(contour.begin() + 1, contour.end(), contour[0]);
+  if (std::equal(again, contour.end(), contour.begin())) contour.erase(again, contour.end());
+}
+
+Contour read_contour(const DataSet& item) {
+  const std::vector<double> mm = item.numbers(kContourData);
+  const auto values = static_cast<double>(mm.size());
+  // The stated count matters only as a sign of lost points. Some writers count values, or not every point.
+  const double stated = item.has(kNumberOfContourPoints) ? item.number(kNumberOfContourPoints) : 0;
+  if (mm.size() % 3 != 0 || (3 * stated > values && stated != values))
+    item.fail_at(kContourData, fmt::format("has {} values, which is not three for each point", mm.size()));
+  if (std::ranges::any_of(mm, [](double value) { return std::abs(value) > kMaxCoordinateMm; }))
+    item.fail_at(kContourData, "has a point over a kilometre away");
+  Contour contour;
+  for (std::size_t i = 0; i < mm.size(); i += 3)
+    contour.push_back({mm[i] / kMmPerCm, mm[i + 1] / kMmPerCm, mm[i + 2] / kMmPerCm});
+  keep_first_lap(contour);
+  return contour;
+}
+
+/// Writers that do not know a thickness leave it empty, or give 0.
+std::optional<double> stated_thickness_cm(const DataSet& item, const Tag& tag) {
+  const double mm = parse_number(item.text(tag)).value_or(0);
+  return mm > 0 && mm < kMaxCoordinateMm ? std::optional(mm / kMmPerCm) : std::nullopt;
+}
+
+/// Whether its ends are no farther apart than two of its neighbouring points.
+bool is_loop(const Contour& contour) {
+  const double gap_cm = length(minus(contour.back(), contour.front()));
+  return std::ranges::adjacent_find(contour, [&](const Point& first, const Point& second) {
+           return gap_cm <= 1.01 * length(minus(second, first));
+         }) != contour.end();
+}
+
+void read_contours(const DataSet& roi, Structure& structure) {
+  for (const DataSet& planes : roi.items(kSourcePlanes))
+    structure.plane_spacing_cm = stated_thickness_cm(planes, kSourcePlaneSpacing);
+  std::vector<Contour> open_loops;
+  for (const DataSet& item : roi.items(kContourSequence)) {
+    std::string type = lower_case(item.text(kContourGeometricType));
+    std::erase_if(type, [](char c) { return c == '_' || c == ' '; });
+    // INTERPOLATED_PLANAR is not in the standard. It marks a closed contour that the program filled in.
+    const bool is_closed = type.starts_with("closedplanar") || type == "interpolatedplanar";
+    if ((!is_closed && type != "openplanar") || item.text(kContourData).empty()) continue;
+    Contour contour = read_contour(item);
+    if (length(fan_area_cm2(contour)) < kLeastAreaCm2) continue;
+    if (!is_closed) {
+      if (is_loop(contour)) open_loops.push_back(std::move(contour));
+      continue;
+    }
+    structure.contours.push_back(std::move(contour));
+    structure.is_xor = structure.is_xor || type.ends_with("xor");
+    if (!structure.slab_thickness_cm)
+      structure.slab_thickness_cm = stated_thickness_cm(item, kContourSlabThickness);
+  }
+  // Among closed contours, a loop that is marked as open is a slice that was drawn by hand.
+  if (!structure.contours.empty())
+    structure.contours.insert(structure.contours.end(), open_loops.begin(), open_loops.end());
+}
+
+std::size_t count_images(const DataSet& file) {
+  std::size_t most = 0;
+  for (const DataSet& frame : file.items(kFramesOfSet)) {
+    for (const DataSet& study : frame.items(kStudiesOfFrame)) {
+      for (const DataSet& series : study.items(kSeriesOfStudy))
+        most = std::max(most, series.items(kImagesOfSeries).size());
+    }
+  }
+  return most;
+}
+
+}  // namespace
+
+std::vector<Structure> read_structure_set(const std::filesystem::path& path) {
+  const DataSet file = read_file(path);
+  file.require_modality("RTSTRUCT", "an RT Structure Set, whose name often starts with RS");
+  for (const Tag& tag : {kStructureSetRoiSequence, kRoiContourSequence}) {
+    if (!file.has(tag)) file.fail_at(tag, "is missing or empty");
+  }
+
+  const std::size_t image_count = count_images(file);
+  std::vector<Structure> structures;
+  std::map<double, std::size_t> index_of_number;
+  for (const DataSet& roi : file.items(kStructureSetRoiSequence)) {
+    if (!index_of_number.emplace(roi.number(kRoiNumber), structures.size()).second)
+      file.fail_at(kRoiNumber, fmt::format("is {} for two structures", roi.text(kRoiNumber)));
+    structures.push_back({.name = to_utf8(roi.text(kRoiName), file.text(kSpecificCharacterSet)),
+                          .frame_of_reference_uid = std::string(roi.text(kReferencedFrameOfReferenceUid)),
+                          .image_count = image_count});
+  }
+  // The two sequences need not be in one order, nor of one length.
+  for (const DataSet& roi : file.items(kRoiContourSequence)) {
+    const auto found = index_of_number.find(roi.number(kReferencedRoiNumber));
+    if (found != index_of_number.end()) read_contours(roi, structures[found->second]);
+  }
+  return structures;
+}
+
+}  // namespace voxdose

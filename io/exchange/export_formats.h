@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/result/doses.h"
+#include "sim/result/influence.h"
+
+namespace voxdose {
+
+enum class ExportFormat : std::uint8_t { kImage, kEgsDose, kRtDose, kCsv, kNpz, kMat };
+
+inline bool is_matrix(ExportFormat format) {
+  return format == ExportFormat::kNpz || format == ExportFormat::kMat;
+}
+
+struct ExportSuffix {
+  std::string_view suffix;
+  ExportFormat format;
+};
+
+/// In any letter case. Throws InputError if the name has none that we write.
+ExportSuffix export_suffix(const std::filesystem::path& path);
+bool has_export_suffix(const std::filesystem::path& path);
+
+enum class Quantity : std::uint8_t {
+  kDose,
+  kUncertainty,
+  kRelativeUncertainty,
+  kLet,
+  kDensity,
+  kMaterial,
+  kMask,
+  kDvh,
+  kRegions
+};
+inline constexpr std::array<std::string_view, 9> kQuantityNames = {
+    "dose", "uncertainty", "relative-uncertainty", "let", "density", "material", "mask", "dvh", "regions"};
+
+/// The first is the format's default.
+std::vector<Quantity> quantities_of(ExportFormat format);
+
+/// One value a voxel. The mask is 1 in any of the result's regions. Throws InputError if a float cannot hold
+/// the values.
+std::vector<float> image_values(const Doses& result, Quantity quantity);
+
+// These throw std::runtime_error if writing fails.
+
+inline constexpr std::size_t kDvhSteps = 1000;
+
+/// EGSnrc's text. The relative uncertainties are left out if there are none, and are 1 where there is no
+/// dose.
+void write_3ddose(const std::filesystem::path& path, const DoseGrid& grid);
+
+/// CSV with a row for each region. `unit` ends the names of the dose columns.
+void write_region_table(const std::filesystem::path& path, const Doses& result, std::string_view unit);
+
+/// CSV of the cumulative DVHs, one below the other, each in equal steps up to its own maximum. A region
+/// whose voxels were not all scored has none.
+void write_dvhs(const std::filesystem::path& path, const Doses& result, std::string_view unit);
+
+/// A CSV cell that a spreadsheet shows as this text, and never runs as a formula.
+std::string text_cell(std::string_view text);
+
+// These throw std::runtime_error.
+
+/// Writes the doses of the matrix's voxels or else their uncertainties as scipy.sparse.save_npz does, with
+/// the columns' facts as further arrays.
+void write_npz(const std::filesystem::path& path, const InfluenceMatrix& matrix, bool is_uncertainty);
+
+/// MATLAB's usual format ends here. Version 7.3 goes further, but SciPy does not read it.
+inline constexpr std::size_t kMaxVersion5Bytes = 2'000'000'000;
+
+/// matRad counts a beamlet's weight in millions of particles.
+inline constexpr double kHistoriesPerMatradWeight = 1e6;
+
+/// Writes matRad's struct `dij`, whose voxels run with y fastest, then x, then z. It reorders the matrix in
+/// place. `histories_per_weight` is what the matrix has been multiplied by.
+void write_mat(const std::filesystem::path& path, InfluenceMatrix matrix, double histories_per_weight,
+               bool with_uncertainty, std::size_t max_version_5_bytes = kMaxVersion5Bytes);
+
+}  // namespace voxdose

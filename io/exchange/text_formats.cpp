@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "io/exchange/export_formats.h"
+#include "sim/core/text.h"
+
+namespace voxdose {
+namespace {
+
+class TextFile {
+ public:
+  explicit TextFile(const std::filesystem::path& path) : path_(path), stream_(path, std::ios::binary) {}
+
+  template <class... Args>
+  void print(fmt::format_string<Args...> format, Args&&... args) {
+    fmt::format_to(std::back_inserter(buffer_), format, std::forward<Args>(args)...);
+    if (buffer_.size() > kBufferBytes) flush();
+  }
+
+  void close() {
+    flush();
+    stream_.close();
+    check();
+  }
+
+ private:
+  static constexpr std::size_t kBufferBytes = 1 << 16;
+
+  void flush() {
+    stream_.write(buffer_.data(), static_cast<std::streamsize>(buffer_.size()));
+    buffer_.clear();
+    check();
+  }
+  void check() const {
+    if (!stream_)
+      throw std::system_error(errno, std::generic_category(),
+                              "cannot write in " + path_.parent_path().string());
+  }
+
+  std::filesystem::path path_;
+  std::ofstream stream_;
+  fmt::memory_buffer buffer_;
+};
+
+}  // namespace
+
+void write_3ddose(const std::filesystem::path& path, const DoseGrid& grid) {
+  // One line for each block, since many readers count lines.
+  TextFile file(path);
+  file.print("{} {} {}\n", grid.axes[0].size(), grid.axes[1].size(), grid.axes[2].size());
+  for (const Axis& axis : grid.axes) {
+    for (const double edge : axis.edges_cm()) file.print(" {:.10g}", without_rounding(edge));
+    file.print("\n");
+  }
+  for (const double dose : grid.dose) file.print(" {:.7g}", dose);
+  file.print("\n");
+  if (!grid.uncertainty.empty()) {
+    for (std::size_t voxel = 0; voxel < grid.dose.size(); ++voxel)
+      file.print(" {:.5g}", grid.dose[voxel] > 0 ? grid.uncertainty[voxel] / grid.dose[voxel] : 1);
+    file.print("\n");
+  }
+  file.close();
+}
+
+void write_region_table(const std::filesystem::path& path, const Doses& result, std::string_view unit) {
+  const bool lacks_energy = result.omissions.threshold > 0;
+  TextFile file(path);
+  file.print("region,voxels,volume_cm3,mass_g,dose_{0},uncertainty_{0},minimum_{0}", unit);
+  for (const int percent : kCoveredPercents) file.print(",D{}_{}", percent, unit);
+  file.print(",maximum_{0},mean_{0}{1}\n", unit, lacks_energy ? ",missing_energy" : "");
+  for (const RegionSummary& row : result.region_summaries()) {
+    const auto cell = [&](bool is_known, double value) {
+      file.print(",{}", is_known ? fmt::format("{:.8g}", value) : "");
+    };
+    file.print("{},{},{:.8g},{:.8g},{:.8g}", text_cell(row.name), row.voxels, row.volume_cm3, row.mass_g,
+               row.mean_by_mass.dose);
+    cell(!result.dose.uncertainty.empty(), row.mean_by_mass.uncertainty);
+    const bool is_known = row.by_volume.has_value();
+    const VoxelFigures figures = row.by_volume.value_or(VoxelFigures{});
+    cell(is_known, figures.minimum);
+    for (const double dose : figures.covering) cell(is_known, dose);
+    cell(figures.maximum.has_value(), figures.maximum.value_or(0));
+    cell(is_known, figures.mean);
+    if (lacks_energy) cell(is_known, figures.missing_energy);
+    file.print("\n");
+  }
+  file.close();
+}
+
+void write_dvhs(const std::filesystem::path& path, const Doses& result, std::string_view unit) {
+  const VoxelDoses doses = result.voxel_doses();
+  TextFile file(path);
+  file.print("region,dose_{},volume_percent,volume_cm3{}\n", unit,
+             doses.lacks_energy ? ",missing_energy" : "");
+  for (const ScoredRegion& region : result.regions) {
+    std::optional<Dvh> dvh = region_dvh(region.mask, doses);
+    if (!dvh) continue;
+    const double step = dvh->dose_covering(0) / kDvhSteps;
+    // One step more, so that the curve ends at 0.
+    const std::vector<std::size_t> counts = dvh->cumulative(step, step > 0 ? kDvhSteps + 1 : 0);
+    const std::string name = text_cell(region.name);
+    std::string loss;
+    if (doses.lacks_energy)
+      loss = fmt::format(",{:.8g}", summarise_region(region, result.grid, doses).by_volume->missing_energy);
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      const auto count = static_cast<double>(counts[i]);
+      file.print("{},{:.8g},{:.8g},{:.8g}{}\n", name, static_cast<double>(i) * step,
+                 100 * count / static_cast<double>(counts[0]), count * result.grid.voxel_volume_cm3(), loss);
+    }
+  }
+  file.close();
+}
+
+std::string text_cell(std::string_view text) {
+  const std::string shown = printable(text);
+  // Quotes alone do not stop a formula. A leading apostrophe does.
+  std::string cell = trimmed(shown).find_first_of("=+-@") == 0 ? "\"'" : "\"";
+  for (const char c : shown) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+}  // namespace voxdose

@@ -1,0 +1,161 @@
+#include "io/job/commands.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "io/base/numbers.h"
+#include "io/exchange/scan.h"
+#include "io/tables/weights.h"
+
+namespace voxdose {
+namespace {
+
+constexpr std::string_view kOption = "--prescribe";
+constexpr double kMinGray = 1e-12;
+constexpr double kMaxGray = 1e9;
+
+std::optional<double> parse_statistic(std::string_view text) {
+  std::string word = lower_case(trimmed(text));
+  if (word == "mean" || word == "dmean") return std::nullopt;
+  if (word.ends_with('%')) word.pop_back();
+  const auto percent = word.starts_with('d') ? parse_number(word.substr(1)) : std::nullopt;
+  if (!percent || *percent < 0 || *percent > 100) {
+    throw InputError(kOption, "found {} after the colon. Give mean, or D0 to D100, as in target:D95=60.",
+                     in_quotes(text));
+  }
+  return percent;
+}
+
+/// A name may hold colons and equals signs, so the text is read from its end.
+Prescription parse_prescription(std::string_view text, const Doses& doses) {
+  const std::size_t equals = text.rfind('=');
+  std::string dose = equals == std::string_view::npos ? "" : lower_case(trimmed(text.substr(equals + 1)));
+  if (dose.ends_with("gy")) dose.resize(dose.size() - 2);
+  const auto gray = parse_number(trimmed(dose));
+  if (!gray || *gray < kMinGray || *gray > kMaxGray) {
+    throw InputError(kOption,
+                     "found {}. Give a region and {:g} to {:g} Gy, as in target=60 or target:D95=60.",
+                     in_quotes(text), kMinGray, kMaxGray);
+  }
+  const std::string_view subject = text.substr(0, equals);
+  const std::size_t colon = std::ranges::count(doses.regions, subject, &Region::name) > 0
+                                ? std::string_view::npos
+                                : subject.rfind(':');
+  Prescription prescription{
+      .region = std::string(subject.substr(0, colon)), .covered_percent = {}, .gray = *gray};
+  if (colon != std::string_view::npos)
+    prescription.covered_percent = parse_statistic(subject.substr(colon + 1));
+  return prescription;
+}
+
+}  // namespace
+
+std::pair<Doses, DoseScale> scaled_doses(const ResultInput& input, const ScaleRequest& request,
+                                         const JobHooks& hooks) {
+  Doses doses = input.doses();
+  Scaling scaling{request.factor, std::nullopt, request.rbe};
+  if (request.prescription) scaling.prescription = parse_prescription(*request.prescription, doses);
+  Notes notes;
+  const DoseScale scale = scale_doses(doses, scaling, notes);
+  hooks.note_all(notes);
+  return {std::move(doses), scale};
+}
+
+std::string inspect(const ResultInput& input, const InspectRequest& request, const JobHooks& hooks) {
+  auto [doses, scale] = scaled_doses(input, request.scale, hooks);
+  if (!request.profile_axis && !request.at_cm) return describe_doses(doses, scale, request.json);
+  hooks.note_all(doses.omissions.describe());
+  DoseGrid& grid = doses.dose;
+  grid.known = doses.omissions.scored;
+  if (!request.profile_axis) return describe_point(grid, *request.at_cm, scale, request.json);
+
+  const ScanLine line = place_line(grid, *request.profile_axis, request.line);
+  if (!request.line.through_cm)
+    hooks.note(fmt::format("the profile runs {}; --through moves it.", format_line(line)));
+  const Profile profile = extract_profile(grid, line);
+  if (!profile.has_uncertainty && !grid.uncertainty.empty()) {
+    hooks.note(
+        fmt::format("each point is a mean of several voxels, whose uncertainty is not known. A region has an "
+                    "exact one, and so has a line with no average through a voxel's centre, such as {}.",
+                    format_position(grid.centre_cm(grid.index_at(line.through_cm)))));
+  }
+  return format_profile(profile.points, line.axis, profile.has_uncertainty, scale.unit_in_header());
+}
+
+std::string report(const ResultInput& input, const std::string& output, const ScaleRequest& scale,
+                   bool overwrite, const JobHooks& hooks) {
+  ReportFile file(output, overwrite);
+  refuse_input_as_output(input.name, output);
+  const auto [doses, found] = scaled_doses(input, scale, hooks);
+  return file.write(page_of(doses, found, input.name, scale.prescription.value_or("")), hooks);
+}
+
+Result merge(std::span<const ResultInput> inputs, const std::optional<std::string>& output, bool overwrite,
+             const JobHooks& hooks) {
+  std::optional<ResultOutput> file;
+  if (output) file.emplace(*output, overwrite, hooks);
+  std::vector<EarlierRun> runs;
+  for (const ResultInput& input : inputs) {
+    runs.push_back(input.earlier_run());
+    if (file) file->comes_of(input);
+    if (runs.size() > 1) runs.back().record.config = {};  // It may take megabytes, and the first's is kept.
+  }
+  Result merged = merge(runs);
+  for (const EarlierRun& run : runs) {
+    if (const StopReason reason = run.record.ending.reason;
+        reason == StopReason::kCheckpoint || reason == StopReason::kInterrupted) {
+      hooks.note(fmt::format("{} is of a run that has not finished; its {} histories so far are merged.",
+                             run.name, format_count(run.record.histories)));
+    }
+  }
+  if (file) file->save(merged);
+  return merged;
+}
+
+Applied apply(const ResultInput& input, const std::variant<std::vector<double>, std::string>& weights,
+              const std::optional<std::string>& output, bool overwrite, const JobHooks& hooks) {
+  const auto* weights_file = std::get_if<std::string>(&weights);
+  const bool is_export = output && has_export_suffix(*output);
+  std::optional<ResultOutput> file;
+  if (output) {
+    refuse_input_as_output(input.name, *output);
+    if (weights_file != nullptr) refuse_input_as_output(*weights_file, *output);
+    if (is_export && is_matrix(export_suffix(*output).format))
+      throw InputError(*output,
+                       "this format is for the matrix itself. Give a name that ends in .h5 or .nii.gz.");
+    file.emplace(*output, overwrite, hooks);
+  }
+  std::vector<double> list = weights_file != nullptr ? read_weights(*weights_file) : std::get<0>(weights);
+  const auto doses = std::make_shared<Doses>(input.doses());
+  apply_weights(*doses, input.influence(), std::move(list),
+                weights_file != nullptr ? *weights_file : "the weights");
+
+  TextReport weighted;
+  weighted.row("Weights", "{:.8g} histories in all",
+               std::reduce(doses->weights.begin(), doses->weights.end()));
+  TextReport rest;
+  std::string exported;
+  if (is_export) {
+    file.reset();
+    exported = export_result({input.name, doses}, {.output = *output, .overwrite = overwrite}, hooks);
+  } else {
+    hooks.note_all(doses->omissions.describe());
+  }
+  if (file) {
+    file->comes_of(input);
+    file->save(*doses);
+    rest.row("Result", "{} ({})", *output, format_bytes(std::filesystem::file_size(*output)));
+  }
+  add_region_table(rest, doses->region_summaries(), "Gy", true);
+  return {doses, weighted.str() + exported + rest.str()};
+}
+
+}  // namespace voxdose

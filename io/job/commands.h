@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "io/dicom/rt_dose.h"
+#include "io/exchange/export_formats.h"
+#include "io/job/output.h"
+#include "io/report/summaries.h"
+#include "sim/result/comparison.h"
+#include "sim/result/doses.h"
+#include "sim/result/result.h"
+#include "sim/result/scale.h"
+
+namespace voxdose {
+
+// The jobs on finished results. Each throws InputError for bad input, and passes its notes to the hooks.
+// Those that write a file return lines that say what they wrote.
+
+inline constexpr double kLeastScale = 1e-50;
+inline constexpr double kMostScale = 1e50;
+inline constexpr double kLeastRbe = 0.1;
+inline constexpr double kMostRbe = 20;
+
+/// A Scaling as a user types it.
+struct ScaleRequest {
+  std::optional<double> factor{};
+  std::optional<std::string> prescription{};  ///< REGION[:STATISTIC]=GY. It excludes the factor.
+  std::optional<double> rbe{};
+};
+
+/// Reads the doses, and scales them.
+std::pair<Doses, DoseScale> scaled_doses(const ResultInput& input, const ScaleRequest& request,
+                                         const JobHooks& hooks);
+
+struct InspectRequest {
+  bool json = false;
+  std::optional<Point> at_cm{};
+  std::optional<std::size_t> profile_axis{};
+  LineArguments line{};
+  ScaleRequest scale{};
+};
+
+/// A summary of a result, its dose at a point, or a profile as CSV.
+std::string inspect(const ResultInput& input, const InspectRequest& request, const JobHooks& hooks = {});
+
+/// Writes a result as one HTML page.
+std::string report(const ResultInput& input, const std::string& output, const ScaleRequest& scale,
+                   bool overwrite, const JobHooks& hooks = {});
+
+/// Pools independent runs. It saves the result if there is an output, which may be one of the inputs.
+Result merge(std::span<const ResultInput> inputs, const std::optional<std::string>& output, bool overwrite,
+             const JobHooks& hooks = {});
+
+struct Applied {
+  std::shared_ptr<const Doses> doses;  ///< In Gy.
+  std::string text;
+};
+
+/// The dose for one weight on each column of a result's influence matrix. The weights are a list, or the path
+/// of a file. An output may be a result, or any file that `export_result` writes of one.
+Applied apply(const ResultInput& input, const std::variant<std::vector<double>, std::string>& weights,
+              const std::optional<std::string>& output, bool overwrite, const JobHooks& hooks = {});
+
+struct ExportRequest {
+  std::string output;
+  std::optional<Quantity> quantity{};
+  ScaleRequest scale{};
+  std::vector<std::string> regions{};  ///< Empty for all.
+  std::optional<std::string> plan{};
+  std::optional<std::string> ct{};
+  std::optional<DoseOf> dose_of{};
+  std::optional<bool> has_32_bits{};
+  bool overwrite = false;
+};
+
+/// Writes one quantity of a result in the format of the output's suffix.
+std::string export_result(const ResultInput& input, const ExportRequest& request, const JobHooks& hooks = {});
+
+/// The patient under whom an RT Dose files. A result file names no one, so this reads the first of these that
+/// has its frame of reference: the request's CT, the CT that its configuration names, the request's plan. The
+/// identity is empty if the phantom was not DICOM. `name` is the result's.
+PatientIdentity find_patient(const RunRecord& record, const std::string& name, const ExportRequest& request);
+
+struct CompareRequest {
+  Criteria criteria{};
+  std::optional<double> scale{};  ///< Multiplies the evaluated dose.
+  std::optional<double> rbe{};    ///< Of whichever dose is EFFECTIVE.
+  bool assume_aligned = false;    ///< Whatever the patients and frames of reference.
+
+  // For a scan.
+  std::optional<std::uint64_t> scan{};  ///< Its number in a file of several, from 1.
+  std::optional<std::size_t> axis{};
+  std::optional<double> surface_cm{};
+  LineArguments line{};
+};
+
+/// Reads such as "2%/2mm" into the criteria.
+void parse_gamma_criteria(std::string_view text, Criteria& criteria);
+
+/// A file may hold a dose in any format that `read_dose` takes, and one of the two a measured scan.
+ComparedDoses compare(ResultInput evaluated, ResultInput reference, const CompareRequest& request,
+                      const JobHooks& hooks = {});
+
+}  // namespace voxdose

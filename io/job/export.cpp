@@ -1,0 +1,222 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/image/image.h"
+#include "io/job/commands.h"
+
+namespace voxdose {
+namespace {
+
+std::string_view name_of(Quantity quantity) { return kQuantityNames.at(static_cast<std::size_t>(quantity)); }
+
+bool is_of_regions(Quantity quantity) {
+  return quantity == Quantity::kMask || quantity == Quantity::kDvh || quantity == Quantity::kRegions;
+}
+
+bool is_in_dose_unit(Quantity quantity) {
+  return quantity == Quantity::kDose || quantity == Quantity::kUncertainty || quantity == Quantity::kDvh ||
+         quantity == Quantity::kRegions;
+}
+
+Quantity choose_quantity(const ExportRequest& request, const ExportSuffix& kind) {
+  const std::vector<Quantity> possible = quantities_of(kind.format);
+  const Quantity quantity = request.quantity.value_or(possible.front());
+  if (std::ranges::count(possible, quantity) > 0) return quantity;
+  std::vector<std::string_view> names(possible.size());
+  std::ranges::transform(possible, names.begin(), [](Quantity each) { return name_of(each); });
+  const bool is_table = quantity == Quantity::kDvh || quantity == Quantity::kRegions;
+  throw InputError("--quantity", "a {} file takes {}, not {}. Give -o a name that ends in {}.", kind.suffix,
+                   fmt::join(names, ", "), name_of(quantity), is_table ? ".csv" : ".nii.gz, .mha or .nrrd");
+}
+
+/// An option that would do nothing is refused, since the user expects something of it.
+void check_options(const std::string& name, const ExportRequest& request, ExportFormat format,
+                   Quantity quantity) {
+  const bool is_scaled = request.scale.factor || request.scale.prescription;
+  if (format != ExportFormat::kRtDose && (request.plan || request.has_32_bits || request.scale.rbe))
+    throw InputError(request.plan        ? "--plan"
+                     : request.scale.rbe ? "--rbe"
+                                         : "--bits",
+                     "only RT Dose takes this. Remove it, or write a .dcm.");
+  if (is_scaled && !is_in_dose_unit(quantity))
+    throw InputError("--quantity", "{} has no dose to scale. Remove --scale or --prescribe.",
+                     name_of(quantity));
+  if (!request.regions.empty() && !is_of_regions(quantity))
+    throw InputError("--region", "only the quantities mask, dvh and regions take this. Remove it.");
+  if (format != ExportFormat::kRtDose && request.ct)
+    throw InputError("--ct", "only RT Dose takes this. Remove it, or write a .dcm.");
+  for (const std::string& input : {name, request.plan.value_or(""), request.ct.value_or("")})
+    refuse_input_as_output(input, request.output);
+}
+
+void check_contents(const std::string& name, const Doses& result, Quantity quantity) {
+  if ((quantity == Quantity::kUncertainty || quantity == Quantity::kRelativeUncertainty) &&
+      result.dose.uncertainty.empty()) {
+    throw InputError(name,
+                     "this result has no uncertainty. Run again without --no-uncertainty, and with more than "
+                     "one history.");
+  }
+  if (quantity == Quantity::kLet && result.let_kev_um.empty()) {
+    throw InputError(name, R"(this result has no LET. Run protons with "score": {{"let": true}}.)");
+  }
+  if (is_of_regions(quantity) && result.regions.empty()) {
+    throw InputError(name,
+                     "this result has no regions. Add \"regions\" to the configuration, and run again.");
+  }
+}
+
+void keep_regions(Doses& result, const std::vector<std::string>& names) {
+  if (names.empty()) return;
+  std::vector<ScoredRegion> kept;
+  kept.reserve(names.size());
+  for (const std::string& name : names) kept.push_back(result.region(name, "--region"));
+  result.regions = std::move(kept);
+}
+
+std::string describe(Quantity quantity, const Doses& result, const DoseScale& scale) {
+  if (quantity == Quantity::kDose && !result.record.electron_transport)
+    return fmt::format("kerma in {}", scale.unit());
+  if (is_in_dose_unit(quantity)) return fmt::format("{} in {}", name_of(quantity), scale.unit());
+  if (quantity == Quantity::kLet) return "dose-averaged LET in keV/um";
+  return fmt::format("{}{}", name_of(quantity), quantity == Quantity::kDensity ? " in g/cm3" : "");
+}
+
+/// What a file's own description must say of a dose from a part of a matrix. It has room for few words.
+std::string warning_of(const Omissions& omissions) {
+  const auto& dropped = omissions.dropped_energy;
+  std::string warning = omissions.row_regions.empty() ? "" : "; some regions only";
+  if (omissions.threshold > 0)
+    warning += dropped ? fmt::format("; lacks {:.1f}%", 100 * *dropped) : "; lacks a part";
+  return warning;
+}
+
+std::string rt_dose_comment(const Doses& result, const ExportRequest& request, const DoseScale& scale) {
+  std::string comment = result.record.electron_transport ? "Monte Carlo dose to medium" : "Monte Carlo kerma";
+  if (request.scale.rbe) comment += fmt::format(" x {:.3g}", *request.scale.rbe);
+  return comment + (result.record.is_weighted ? warning_of(result.omissions)
+                                              : fmt::format(" for {:.6g} particles", *scale.histories));
+}
+
+void export_rt_dose(const std::filesystem::path& path, const ExportRequest& request, Doses& result,
+                    Quantity quantity, const DoseScale& scale, const std::string& name,
+                    const JobHooks& hooks) {
+  const bool is_uncertainty = quantity == Quantity::kUncertainty;
+  const RtDoseOptions options = {
+      .patient = find_patient(result.record, name, request),
+      .plan = request.plan,
+      .dose_of = request.dose_of,
+      .prescribed_gray = scale.prescribed_gray,
+      .is_uncertainty = is_uncertainty,
+      .is_effective = request.scale.rbe.has_value(),
+      .bits = request.has_32_bits.value_or(false) ? 32 : 16,
+      .version = std::string(version()),
+      .comment = rt_dose_comment(result, request, scale).substr(0, kMaxDoseCommentChars)};
+  Notes notes;
+  if (const std::size_t count = remove_noise_in_air(result.dose, result.density_g_cm3); count > 0) {
+    notes.push_back(
+        fmt::format("{} voxels of air, whose noise was above the maximum, take their neighbours' dose.",
+                    format_count(count)));
+  }
+  write_rt_dose(path, result.grid, is_uncertainty ? result.dose.uncertainty : result.dose.dose, options,
+                notes);
+  hooks.note_all(notes);
+}
+
+std::string export_matrix(const ResultInput& input, const ExportRequest& request, const ExportSuffix& kind,
+                          Quantity quantity, const JobHooks& hooks) {
+  if (request.scale.prescription) {
+    throw InputError(
+        "--prescribe",
+        "a matrix has no dose until it has weights. Pass --scale with the histories that a weight "
+        "of 1 stands for, or use `voxdose apply`.");
+  }
+  OutputFile output(request.output, request.overwrite, kind.suffix);
+  InfluenceMatrix matrix = input.influence();
+  const bool is_uncertainty = quantity == Quantity::kUncertainty;
+  const bool is_mat = kind.format == ExportFormat::kMat;
+  const double histories = request.scale.factor.value_or(is_mat ? kHistoriesPerMatradWeight : 1);
+  for (double& value : matrix.voxels.dose) value *= histories;
+  for (double& value : matrix.voxels.uncertainty) value *= histories;
+  if (!matrix.layout.row_regions.empty())
+    hooks.note(
+        "the matrix has rows only in some regions. The file lists those voxels; other rows are empty.");
+  if (matrix.layout.threshold > 0)
+    hooks.note("the matrix lacks the entries that its threshold dropped. The file has each column's loss.");
+  if (is_mat && matrix.layout.image_centres_cm[0].empty())
+    hooks.note(
+        "the result knows no CT's grid, so dij.ctGrid is the dose grid. Give matRad structures on that.");
+
+  write_whole(output, hooks, [&](const std::filesystem::path& draft) {
+    if (is_mat) {
+      write_mat(draft, std::move(matrix), histories, is_uncertainty);
+    } else {
+      write_npz(draft, matrix, is_uncertainty);
+    }
+  });
+  TextReport text;
+  text.row("Exported", "the matrix's {} in Gy per {} to {} ({})",
+           !is_uncertainty ? "dose"
+           : is_mat        ? "dose and uncertainty"
+                           : "uncertainty",
+           histories == 1 ? "history" : fmt::format("{:.8g} histories", histories), request.output,
+           format_bytes(std::filesystem::file_size(request.output)));
+  return text.str();
+}
+
+}  // namespace
+
+std::string export_result(const ResultInput& input, const ExportRequest& request, const JobHooks& hooks) {
+  const ExportSuffix kind = export_suffix(request.output);
+  const Quantity quantity = choose_quantity(request, kind);
+  check_options(input.name, request, kind.format, quantity);
+  if (is_matrix(kind.format)) return export_matrix(input, request, kind, quantity, hooks);
+  OutputFile output(request.output, request.overwrite, kind.suffix);
+
+  std::pair<Doses, DoseScale> scaled = scaled_doses(input, request.scale, hooks);
+  Doses& result = scaled.first;
+  const DoseScale& scale = scaled.second;
+  hooks.note_all(result.omissions.describe());
+  check_contents(input.name, result, quantity);
+  if (kind.format == ExportFormat::kRtDose && !scale.histories) {
+    throw InputError(
+        request.output,
+        "RT Dose is in Gy, and the result is per history, so it needs a scale. Pass --scale with the "
+        R"(real number of particles or --prescribe REGION=GY, or run with "normalize".)");
+  }
+  keep_regions(result, request.regions);
+
+  const std::string described = describe(quantity, result, scale) + (request.scale.rbe ? "(RBE)" : "");
+  write_whole(output, hooks, [&](const std::filesystem::path& draft) {
+    switch (kind.format) {
+      case ExportFormat::kImage:
+        write_image(draft, result.grid, image_values(result, quantity),
+                    "voxdose " + described + (is_in_dose_unit(quantity) ? warning_of(result.omissions) : ""));
+        break;
+      case ExportFormat::kEgsDose:
+        write_3ddose(draft, result.dose);
+        break;
+      case ExportFormat::kRtDose:
+        export_rt_dose(draft, request, result, quantity, scale, input.name, hooks);
+        break;
+      case ExportFormat::kNpz:
+      case ExportFormat::kMat:
+        break;
+      case ExportFormat::kCsv:
+        (quantity == Quantity::kDvh ? write_dvhs : write_region_table)(draft, result, scale.unit_in_header());
+        break;
+    }
+  });
+
+  TextReport text;
+  if (scale.histories && is_in_dose_unit(quantity)) text.row("Scale", "{}", scale.describe());
+  text.row("Exported", "{} to {} ({})", described, request.output,
+           format_bytes(std::filesystem::file_size(request.output)));
+  return text.str();
+}
+
+}  // namespace voxdose

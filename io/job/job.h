@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <optional>
+#include <string>
+
+#include "io/config/configuration.h"
+#include "io/job/output.h"
+#include "sim/run/settings.h"
+#include "sim/run/simulation.h"
+
+namespace voxdose {
+
+/// What a caller lays over the keys under a configuration's "run". What is left out comes from those.
+struct RunRequest {
+  std::optional<std::uint64_t> histories{};
+  std::optional<std::uint64_t> seed{};
+  std::optional<std::uint64_t> first_history{};
+  std::optional<std::uint64_t> threads{};
+  std::optional<DeviceRequest> device{};
+  std::optional<double> target_uncertainty{};
+  std::optional<std::string> target_region{};
+  std::optional<double> max_seconds{};
+  std::optional<double> checkpoint_seconds{};
+  std::optional<bool> analog{};
+  std::optional<bool> no_uncertainty{};
+
+  std::optional<std::string>
+      output{};  ///< The file for the result and its checkpoints. Without one, nothing is written.
+  bool overwrite = false;
+  bool resume = false;  ///< Goes on from the output, if that exists.
+};
+
+/// Starts the GPU's driver on another thread, since that takes up to a second which the set-up can share.
+[[nodiscard]] std::future<void> wake_gpu(DeviceRequest request, int turn);
+
+/// A configuration's simulation, with the files around its runs. Everything throws InputError for bad input.
+class Job {
+ public:
+  explicit Job(Configuration configuration) : configuration_(std::move(configuration)) {}
+
+  [[nodiscard]] const Configuration& configuration() const { return configuration_; }
+
+  /// Builds the problem if that has not been done, and then runs it. Of several ranks, only the root touches
+  /// the output or gets a result with sums.
+  RunResult run(const RunRequest& request, const JobHooks& hooks = {}, RunContext context = {});
+
+  /// Does all that a run does before transport, short of looking for a GPU, and describes the problem.
+  std::string check(const std::optional<std::string>& report, bool overwrite, const JobHooks& hooks = {});
+
+ private:
+  void load(const RunSettings& settings, std::size_t host_bytes);
+  /// Adds to the record what only the configuration knows.
+  void label(Result& result, const EarlierRun* earlier) const;
+
+  Configuration configuration_;  ///< Its notes are those that have yet to be passed on.
+  std::optional<Simulation> simulation_;
+};
+
+}  // namespace voxdose

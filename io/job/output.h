@@ -1,0 +1,98 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "io/base/output_file.h"
+#include "io/config/configuration.h"
+#include "io/report/page.h"
+#include "sim/run/settings.h"
+
+namespace voxdose {
+
+// How jobs deal with their caller, and with the files that they read and write.
+
+/// The hooks of a run, with what any job on files needs too.
+struct JobHooks : RunHooks {
+  /// Takes the paths of a draft and of its lock, before either exists. They are removed however the job
+  /// fails, unless a signal ends the process. A program that cares can remove them then, for as long as the
+  /// returned object lives.
+  std::function<std::shared_ptr<void>(const std::filesystem::path&, const std::filesystem::path&)> on_draft{};
+
+  void note(const std::string& text) const {
+    if (on_note) on_note(text);
+  }
+  void note_all(const Notes& notes) const {
+    for (const std::string& text : notes) note(text);
+  }
+};
+
+/// Calls `write` with the path of a draft, and then moves that into place.
+void write_whole(OutputFile& file, const JobHooks& hooks,
+                 const std::function<void(const std::filesystem::path&)>& write);
+
+/// A result for a job to work on: a file, or one that is in memory.
+struct ResultInput {
+  std::string name;  ///< The file's path, or what messages call it.
+  std::variant<std::monostate, Result, std::shared_ptr<const Doses>> in_memory{};
+
+  [[nodiscard]] bool is_file() const { return in_memory.index() == 0; }
+  /// These throw InputError.
+  [[nodiscard]] Doses doses() const;
+  [[nodiscard]] InfluenceMatrix influence() const;
+  [[nodiscard]] EarlierRun earlier_run() const;
+};
+
+/// Where a result's configuration lay, and so where its CT can be found again. A folder may be named after
+/// the patient, so a file keeps this as an extended attribute: that stays with it on its disk, and no copy
+/// that is sent has it. The folder is empty if the file system has no such attributes.
+std::filesystem::path configuration_folder(const std::filesystem::path& result);
+
+/// Throws InputError if `output` is the configuration, or a file that it names.
+void refuse_configured_input_as_output(const Configuration& configuration, const std::string& output);
+
+/// The path where a job leaves its result, and its checkpoints before that. No other job may aim at it
+/// meanwhile, and it always holds a whole result or what it held before.
+class ResultOutput {
+ public:
+  /// Throws InputError.
+  ResultOutput(const std::string& path, bool overwrite, const JobHooks& hooks);
+
+  [[nodiscard]] std::optional<std::size_t> free_bytes() const { return file_.free_bytes(); }
+  /// The output comes of this result, whose privacy and configuration folder it then keeps.
+  void comes_of(const ResultInput& input);
+
+  void save(const Result& result);
+  void save(const Doses& weighted);
+
+ private:
+  void commit(const RunRecord& record);
+
+  OutputFile file_;
+  OutputLock lock_;
+  std::shared_ptr<void> cleanup_;
+  std::filesystem::path configuration_folder_;
+};
+
+/// Throws InputError if the file exists and `overwrite` is false, or if it may be an input rather than a
+/// result.
+void require_result_path(const std::string& path, bool overwrite);
+
+/// The page that `report` or `check --report` is asked for.
+class ReportFile {
+ public:
+  /// Throws InputError unless it could be written now.
+  ReportFile(const std::string& path, bool overwrite);
+
+  /// Returns a line that says where it is.
+  std::string write(const ReportContent& content, const JobHooks& hooks);
+
+ private:
+  OutputFile file_;
+};
+
+}  // namespace voxdose

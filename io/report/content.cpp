@@ -1,0 +1,231 @@
+// What the pages of `report` and of `check --report` show.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/base/json.h"
+#include "io/report/summaries.h"
+
+namespace voxdose {
+namespace {
+
+/// Whether the configuration's world is DICOM's patient system, as it is with an image.
+bool is_patient_world(const std::string& configuration_text, const std::string& file_name) {
+  const JsonDocument document(configuration_text.empty() ? "{}" : configuration_text, file_name);
+  const auto phantom = document.root().find("phantom");
+  return phantom && (phantom->find("ct") || phantom->find("labels"));
+}
+
+/// Of the peak.
+constexpr double kHotShare = 0.8;
+/// Below this share of the scored voxels above half of the peak, as around a seed, a linear wash is a dot.
+constexpr double kFewHighDoseVoxels = 3e-4;
+
+/// The hot voxel that is nearest to the middle of them all. The hottest lies anywhere in an even field.
+Point middle_of_dose(const Doses& result, const DoseSummary& summary) {
+  const DoseGrid& grid = result.dose;
+  const auto for_each_hot = [&](auto visit) {
+    for (std::size_t voxel = 0; voxel < grid.dose.size(); ++voxel) {
+      if (grid.dose[voxel] > kHotShare * summary.peak &&
+          result.density_g_cm3[voxel] >= summary.least_density_g_cm3)
+        visit(grid.centre_cm(voxel));
+    }
+  };
+  Point mean{};
+  double count = 0;
+  for_each_hot([&](const Point& at) {
+    ++count;
+    for (std::size_t i = 0; i < 3; ++i) mean[i] += (at[i] - mean[i]) / count;
+  });
+  Point nearest = grid.middle_cm();
+  double least_cm = HUGE_VAL;
+  for_each_hot([&](const Point& at) {
+    if (const double cm = std::hypot(at[0] - mean[0], at[1] - mean[1], at[2] - mean[2]); cm < least_cm) {
+      least_cm = cm;
+      nearest = at;
+    }
+  });
+  return nearest;
+}
+
+std::vector<ReportFact> headlines_of(const Doses& result, const DoseSummary& summary,
+                                     const DoseScale& scale) {
+  const Estimate highest = summary.maximum_voxel ? result.dose.at(*summary.maximum_voxel) : Estimate{};
+  const std::string error =
+      highest.uncertainty > 0 ? fmt::format("± {:.2g}% ", 100 * highest.uncertainty / highest.dose) : "";
+  const std::string unit(scale.unit());
+  const auto& noise = summary.relative_uncertainty;
+  return {
+      {"Peak", fmt::format("{:.4g}", summary.peak), "the highest dose that is not noise or in air", unit},
+      {"Maximum", summary.maximum_voxel ? fmt::format("{:.4g}", highest.dose) : "none",
+       summary.maximum_voxel ? error + "at " + format_position(result.dose.centre_cm(*summary.maximum_voxel))
+       : summary.scored_voxels > 0 ? "there is only noise in air"
+                                   : "no voxel has a dose",
+       unit},
+      {"Uncertainty", noise ? fmt::format("{:.3g}%", 100 * *noise) : "not scored",
+       noise ? fmt::format("rms in {} voxels above half the peak", format_count(summary.high_dose_voxels))
+             : ""},
+      {"Histories", format_count(result.record.histories),
+       "in " + format_duration(result.record.transport_seconds)}};
+}
+
+std::vector<ReportFact> facts_of(const Doses& result, const std::string& prescription,
+                                 const DoseScale& scale) {
+  const RunRecord& record = result.record;
+  std::vector<ReportFact> facts = {
+      {"Grid", format_grid(result.grid)},
+      {"Extent", format_extent(result.dose.axes)},
+      {"Scored", record.electron_transport ? "dose to medium" : "kerma"},
+      {"Physics",
+       (record.analog ? "analog; " : "") + format_physics(record.electron_transport, record.limits)},
+      {"Histories", format_histories(record)},
+      {"Ended", format_ending(record.ending)},
+      {"Device", format_device(record)},
+      {"Speed", fmt::format("{:.3g} histories per second",
+                            static_cast<double>(record.histories) / record.transport_seconds)},
+      {"Versions", fmt::format("run by voxdose {}, shown by voxdose {}", record.version, version())}};
+  if (!record.patient.patient_position.empty())
+    facts.push_back({"Position", record.patient.patient_position});
+  if (scale.histories) {
+    facts.push_back(
+        {"Scale", fmt::format("doses are for {}{}", scale.describe(),
+                              prescription.empty() ? "" : ", by the prescription " + prescription)});
+  }
+  return facts;
+}
+
+constexpr std::size_t kMaxListedSources = 100;
+constexpr std::size_t kMaxRaysOfASource = 200;
+/// More would hide the phantom. Each source gets one at least.
+constexpr std::size_t kRaysInAll = 600;
+
+ReportFact describe(std::size_t index, const SourceEntry& entry) {
+  const Source& source = entry.source;
+  std::vector<std::string> parts;
+  parts.reserve(source.radiations.size());
+  for (const Radiation& radiation : source.radiations) {
+    parts.push_back(fmt::format("{}s with a mean of {:.4g} MeV", name_of(radiation.particle),
+                                mean_energy_mev(radiation.spectrum)));
+  }
+  // A phase space takes part in every history.
+  const std::string share =
+      source.phase_space() ? "" : fmt::format("{:.3g}% of the histories; ", 100 * source.weight);
+  return {fmt::format("Source {}", index),
+          fmt::format("{}{}{}: {}", type_name(source), entry.nuclide.empty() ? "" : " ", entry.nuclide,
+                      fmt::join(parts, ", ")),
+          fmt::format("{}{:.3g}% of its particles enter the grid", share, 100 * entry.hitting_share)};
+}
+
+std::vector<ReportBeam> beams_of(const Configuration& configuration, const Grid& grid) {
+  const std::size_t count = configuration.plan.sources.size();
+  std::vector<ReportBeam> beams;
+  for (std::size_t i = 0; i < count; ++i) {
+    const SourceEntry& entry = configuration.plan.sources[i];
+    std::vector<Segment> rays =
+        rays_of(entry.source, grid, std::clamp<std::size_t>(kRaysInAll / count, 1, kMaxRaysOfASource));
+    if (i < kMaxListedSources) {
+      beams.push_back({describe(i, entry), std::move(rays), outlines_of(entry.source, grid)});
+      continue;
+    }
+    if (i == kMaxListedSources)
+      beams.push_back(
+          {{fmt::format("Sources {} to {}", i, count - 1), "drawn together, without their fields"}, {}, {}});
+    std::ranges::copy(rays, std::back_inserter(beams.back().rays));
+  }
+  return beams;
+}
+
+std::vector<ReportFact> facts_of(const Configuration& configuration, const Problem& problem) {
+  const Grid& grid = problem.phantom.grid;
+  std::vector<ReportFact> facts = {
+      {"Grid", format_grid(grid)},
+      {"Extent", format_extent(grid)},
+      {"Physics", format_physics(problem.physics.electron_transport, limits_of(problem))},
+      {"Version", fmt::format("voxdose {}", version())}};
+  if (const auto& file = configuration.plan.phantom.image) {
+    if (!file->patient.patient_position.empty())
+      facts.push_back({"Position", file->patient.patient_position});
+    if (!file->calibration.empty()) facts.push_back({"Calibration", file->calibration});
+  }
+  return facts;
+}
+
+/// Notes name a file by the configuration's folder, followed by the path as it was typed. That folder may be
+/// named after a patient, and a page is passed on.
+void remove_folder(std::string& text, const std::filesystem::path& folder) {
+  if (folder.empty()) return;
+  const std::string prefix = (folder / "").string();
+  for (std::size_t at = text.find(prefix); at != std::string::npos; at = text.find(prefix, at)) {
+    const bool starts_word =
+        at == 0 || std::string_view(" \"'(").find(text[at - 1]) != std::string_view::npos;
+    if (starts_word) text.erase(at, prefix.size());
+    ++at;
+  }
+}
+
+}  // namespace
+
+ReportContent page_of(const Doses& result, const DoseScale& scale, const std::string& path,
+                      const std::string& prescription) {
+  const DoseSummary summary = summarise(result.dose, result.density_g_cm3);
+  const RunRecord& record = result.record;
+  // Without its folder, which may be named after a patient.
+  const std::string name = std::filesystem::path(path).filename();
+
+  ReportContent content;
+  content.title = record.description.empty() ? name : record.description;
+  content.subtitle = "Dose report of " + name;
+  content.headlines = headlines_of(result, summary, scale);
+  content.facts = facts_of(result, prescription, scale);
+  for (const std::string& omission : result.omissions.describe())
+    content.notes.push_back("This dose is incomplete: " + omission);
+  content.configuration = record.config;
+  content.grid = result.grid;
+  content.is_patient = is_patient_world(record.config, path + ": config");
+  content.cursor_cm = middle_of_dose(result, summary);
+  content.density_g_cm3 = result.density_g_cm3;
+  content.material = result.material;
+  content.material_names = result.material_names;
+  content.regions = result.regions;
+  content.dose = {.voxels = result.voxel_doses(),
+                  .peak = summary.peak,
+                  .reference = scale.prescribed_gray.value_or(summary.peak),
+                  .energy = result.energy};
+  content.maps = maps_of(result, scale.unit());
+  content.maps.front().is_logarithmic = static_cast<double>(summary.high_dose_voxels) <
+                                        kFewHighDoseVoxels * static_cast<double>(summary.scored_voxels);
+  return content;
+}
+
+ReportContent page_of(const Configuration& configuration, const Problem& problem) {
+  const Phantom& phantom = problem.phantom;
+  const std::string name = std::filesystem::path(configuration.file_name).filename();
+
+  ReportContent content;
+  content.title = configuration.description.empty() ? name : configuration.description;
+  content.subtitle = fmt::format("Check of {}, before any transport", name);
+  content.facts = facts_of(configuration, problem);
+  content.notes = configuration.notes;
+  const std::filesystem::path folder = std::filesystem::path(configuration.file_name).parent_path();
+  for (std::string& note : content.notes) remove_folder(note, folder);
+  for (ReportFact& fact : content.facts) remove_folder(fact.text, folder);
+  content.configuration = configuration.text;
+  content.grid = phantom.grid;
+  content.is_patient = is_patient_world(configuration.text, configuration.file_name);
+  content.cursor_cm = meeting_point_cm(problem.sources, phantom.grid);
+  content.density_g_cm3 = phantom.density_g_cm3;
+  content.material = phantom.material;
+  for (const Material& material : phantom.materials) content.material_names.push_back(material.name);
+  for (const Region& region : problem.regions)
+    content.regions.push_back({region, mass_g(region.mask, phantom), {}});
+  content.beams = beams_of(configuration, phantom.grid);
+  return content;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/config/configuration.h"
+#include "io/report/page.h"
+#include "sim/core/text.h"
+#include "sim/result/comparison.h"
+#include "sim/result/run_record.h"
+#include "sim/result/scale.h"
+#include "sim/run/run.h"
+#include "sim/run/settings.h"
+
+namespace voxdose {
+
+// What the commands say about problems, results and comparisons: as text for people, and as JSON for
+// programs.
+
+/// Lines of text, most of them in two columns. Control characters in the user's text are spelt out.
+class TextReport {
+ public:
+  template <class... Args>
+  void row(std::string_view label, fmt::format_string<Args...> format, Args&&... args) {
+    line(fmt::format("{:<13} {}", label, fmt::format(format, std::forward<Args>(args)...)));
+  }
+  void line(std::string_view text) { text_ += printable(text) + "\n"; }
+
+  [[nodiscard]] const std::string& str() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+/// Such as "at its target of 1%".
+std::string format_ending(const RunEnding& ending);
+std::string format_device(const RunRecord& record);
+std::string format_physics(bool electron_transport, const TransportLimits& limits);
+/// Such as "7.4e+08 histories/s  uncertainty 1.3%  ETA 12 s".
+std::string format_progress(const Progress& progress);
+
+/// A result that has just been made. `state` is that of its run, unless it was merged, and `path` its file,
+/// if any.
+std::string describe_run(const Result& result, const RunState* state, const std::string& path);
+void add_region_table(TextReport& text, std::span<const RegionSummary> regions, std::string_view unit,
+                      bool has_uncertainty);
+
+/// These describe doses that `scale_doses` has scaled.
+std::string describe_doses(const Doses& result, const DoseScale& scale, bool as_json);
+/// Throws InputError if the point has no known dose.
+std::string describe_point(const DoseGrid& grid, const Point& position_cm, const DoseScale& scale,
+                           bool as_json);
+/// It borrows the doses. `path` is that of their file, and `prescription` as the user typed it, or empty.
+ReportContent page_of(const Doses& result, const DoseScale& scale, const std::string& path,
+                      const std::string& prescription);
+
+/// A problem as it was understood, before any transport.
+std::string describe_problem(const Configuration& configuration, const Problem& problem,
+                             const std::optional<HistoryPlan>& plan, std::size_t host_bytes);
+/// Draws the sources and the regions on the phantom. It borrows the problem.
+ReportContent page_of(const Configuration& configuration, const Problem& problem);
+
+struct ComparedDoses {
+  std::string evaluated;  ///< The names of the two.
+  std::string reference;
+  std::string layout;  ///< How the reference lies on the evaluated grid, in words.
+  Criteria criteria;
+  Comparison comparison;
+};
+std::string describe_comparison(const ComparedDoses& compared, bool as_json);
+
+/// Shows one built-in material, or lists them all if `name` is empty. Throws InputError.
+std::string describe_materials(const std::string& name);
+
+}  // namespace voxdose

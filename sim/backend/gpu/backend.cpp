@@ -1,0 +1,215 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sim/backend/backend.h"
+#include "sim/backend/gpu/device_memory.h"
+#include "sim/backend/gpu/kernels.h"
+#include "sim/backend/gpu/launcher.h"
+#include "sim/backend/gpu/matrix.h"
+#include "sim/tally/precision_scan.h"
+#include "sim/transport/model.h"
+
+namespace voxdose {
+namespace {
+
+std::string gpu_name() {
+  int device = 0;
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDevice(&device), "starting");
+  check_cuda(cudaGetDeviceProperties(&properties, device), "describing itself");
+  return static_cast<const char*>(properties.name);
+}
+
+template <int... kParts>
+std::vector<TransportKernel> all_kernels(std::integer_sequence<int, kParts...> /*parts*/) {
+  std::vector<TransportKernel> all;
+  (std::ranges::copy(kernels_of_part<kParts>(), std::back_inserter(all)), ...);
+  return all;
+}
+
+/// Of the mode's kernels that score all that is needed, the one that scores the least.
+TransportKernel kernel_for(ModeFlags mode, Scoring needed) {
+  std::vector<TransportKernel> kernels = all_kernels(std::make_integer_sequence<int, kKernelParts>());
+  std::erase_if(kernels,
+                [&](const TransportKernel& row) { return row.mode != mode || row.scoring < needed; });
+  if (kernels.empty()) throw std::logic_error("no kernel is compiled for this mode");
+  return std::ranges::min(kernels, {}, &TransportKernel::scoring);
+}
+
+Scoring scoring_for(const Problem& problem, const RunOptions& options) {
+  if (problem.influence && options.scores_matrix) return Scoring::kMatrix;
+  if (!options.uncertainty) return Scoring::kDose;
+  return problem.regions.empty() ? Scoring::kVoxels : Scoring::kRegions;
+}
+
+constexpr Schedule kSchedule{.ended_weight = 8,
+                             .photon_weight = 8,
+                             .charged_weight = 8,
+                             .rare_weight = 10,
+                             .photon_repeat = 28,
+                             .charged_repeat = 18};
+
+/// A PhaseSpaceWindow on the GPU.
+class DeviceWindow {
+ public:
+  /// The result is valid until the next call.
+  const PhaseSpaceWindow* upload(PhaseSpaceWindow window, std::span<const std::uint32_t> starts,
+                                 std::span<const PhaseSpaceRecord> records) {
+    window.starts = upload(starts_, starts);
+    window.records = upload(records_, records);
+    return upload(window_, std::span<const PhaseSpaceWindow>(&window, 1));
+  }
+
+  [[nodiscard]] std::size_t size() const { return starts_.size() + records_.size() + window_.size(); }
+
+ private:
+  template <class T>
+  static const T* upload(DeviceBytes& memory, std::span<const T> items) {
+    // The next may be a little larger.
+    if (memory.size() < items.size_bytes()) memory.require(items.size_bytes() + items.size_bytes() / 8);
+    memory.upload(items.data(), items.size_bytes());
+    return memory.as<T>();
+  }
+
+  DeviceBytes starts_;
+  DeviceBytes records_;
+  DeviceBytes window_;
+};
+
+class GpuBackend final : public Backend {
+ public:
+  void start(const Model& model, const RunOptions& options) override {
+    check_cuda(cudaSetDevice(options.gpu_index), "starting");
+    if (name_.empty()) name_ = gpu_name();
+    matrix_.reset();
+    tables_.drop_unowned();
+    sources_ = &model.sources();
+    work_.model = model.view(tables_);
+    work_.seed = sources_->salted(options.seed);
+
+    const TransportKernel kernel =
+        kernel_for(model.mode(options.analog), scoring_for(model.problem(), options));
+    if (launcher_ && kernel.function == kernel_function_) {
+      launcher_->restart();
+    } else {
+      launcher_.emplace(kernel, model.voxel_count(), model.regions(tables_), options.threads,
+                        model.problem().score_let);
+      kernel_function_ = kernel.function;
+    }
+    const std::size_t in_flight = launcher_->histories_in_flight();
+    stacks_.require(in_flight * model.stack_bytes());
+    work_.stacks = {stacks_.as<void>(), launcher_->histories_in_flight()};
+    if (kernel.mode.protons && kernel.scoring == Scoring::kVoxels)
+      levels_.require(in_flight * kProtonLevels * sizeof(KeyAmount));
+    work_.levels = levels_.as<LevelTable::SlotPair>();
+    if (kernel.scoring == Scoring::kMatrix) add_matrix(model.columns(), options);
+    check_cuda(cudaDeviceSynchronize(), "setting up");
+  }
+
+  void run(std::uint64_t first_history, std::uint64_t count) override {
+    for_each_window(*sources_, first_history, count,
+                    [&](const PhaseSpaceWindow& window, auto starts, auto records) {
+                      if (!starts.empty())
+                        work_.model.sources.window = window_.upload(window, starts, records);
+                      launcher_->run(window.first_history, window.histories, &work_);
+                    });
+  }
+
+  Sums& fetch_sums() override {
+    if (matrix_) matrix_->tally().drain();
+    return launcher_->fetch_sums();
+  }
+
+  void store_sums() override { launcher_->store_sums(); }
+
+  PrecisionTotals scan(const PrecisionQuery& query) override {
+    return launcher_->gpu_sums().scan(query, work_.model);
+  }
+
+  std::vector<RegionSums> region_sums() override { return launcher_->gpu_sums().region_sums(); }
+
+  MatrixTally* matrix() override { return matrix_ ? &matrix_->tally() : nullptr; }
+
+  [[nodiscard]] std::uint64_t smallest_batch() const override {
+    return 2 * std::uint64_t{launcher_->histories_in_flight()};
+  }
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::size_t device_bytes() const override {
+    return tables_.size() + launcher_->peak_bytes() + stacks_.size() + levels_.size() + window_.size() +
+           (matrix_ ? matrix_->peak_bytes() : 0);
+  }
+
+ private:
+  void add_matrix(const std::shared_ptr<const Columns>& columns, const RunOptions& options) {
+    // Selecting histories and sorting entries may take as much again. A larger table would spare few passes.
+    const std::size_t table_bytes = options.matrix_table_bytes != 0
+                                        ? options.matrix_table_bytes
+                                        : std::min(std::size_t{8} << 30, free_gpu_bytes() / 3);
+    TableMemory& memory = tables_.of(columns);
+    const float* density = columns->threshold() > 0 ? memory.place(columns->density_g_cm3()) : nullptr;
+    matrix_ =
+        make_gpu_matrix({*columns, launcher_->columns(), density, table_bytes, options.max_matrix_entries},
+                        columns->view(memory, work_.model.sources, options.seed), columns->rows(memory));
+    launcher_->score_matrix(*matrix_);
+  }
+
+  std::string name_;
+  const SourceTables* sources_ = nullptr;
+  DeviceWindow window_;
+  DeviceTables tables_;
+  TransportWork work_{.model = {}, .seed = 0, .stacks = {}, .schedule = kSchedule, .levels = nullptr};
+  const void* kernel_function_ = nullptr;  ///< The launcher's.
+  std::optional<Launcher> launcher_;
+  DeviceBytes stacks_, levels_;
+  std::unique_ptr<GpuMatrix> matrix_;
+};
+
+GpuSearch try_gpu(int index) {
+  // Loading a kernel shows whether the build has code for this GPU.
+  cudaFuncAttributes attributes{};
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  cudaError_t status = cudaSetDevice(index);
+  if (status == cudaSuccess)
+    status = cudaFuncGetAttributes(&attributes, kernel_for({}, Scoring::kDose).function);
+  if (status == cudaSuccess) status = cudaMemGetInfo(&free_bytes, &total_bytes);
+  if (status == cudaSuccess) return {.gpu = GpuInfo{gpu_name(), free_bytes, index}, .why_none = {}};
+  return {.gpu = std::nullopt,
+          .why_none = fmt::format("the GPU cannot be used: {}", cudaGetErrorString(status))};
+}
+
+}  // namespace
+
+GpuSearch find_gpu(int turn, std::size_t needed_bytes, bool may_reset) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    const bool no_driver = status == cudaErrorInsufficientDriver;
+    return {.gpu = std::nullopt,
+            .why_none = no_driver ? "there is no NVIDIA driver, or it is older than this build's CUDA"
+                                  : cudaGetErrorString(status)};
+  }
+  GpuSearch roomiest{.gpu = std::nullopt, .why_none = "there is no GPU"};
+  for (int tried = 0; tried < count; ++tried) {
+    GpuSearch found = try_gpu((turn + tried) % count);
+    if (found.gpu && found.gpu->free_bytes >= needed_bytes) return found;
+    if (!roomiest.gpu || (found.gpu && found.gpu->free_bytes > roomiest.gpu->free_bytes))
+      roomiest = std::move(found);
+    if (may_reset) static_cast<void>(cudaDeviceReset());
+    static_cast<void>(cudaGetLastError());
+  }
+  return roomiest;
+}
+
+std::unique_ptr<Backend> make_gpu_backend() { return std::make_unique<GpuBackend>(); }
+
+}  // namespace voxdose

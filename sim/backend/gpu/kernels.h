@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "hashing/level_table.h"
+#include "sim/backend/gpu/launch.h"
+#include "sim/transport/history.h"
+#include "sim/transport/model_view.h"
+
+namespace voxdose {
+
+/// The slots of each thread's LevelTable. A longer track goes on in its log.
+inline constexpr uint32_t kProtonLevels = 512;
+static_assert(kProtonLevels % 2 == 0);
+
+/// How `transport_by_phase` chooses its next step. It affects only the speed.
+struct Schedule {
+  uint32_t ended_weight, photon_weight, charged_weight,
+      rare_weight;         ///< A phase with more weight runs with a shorter queue.
+  uint32_t photon_repeat;  ///< A step is repeated, with no return to the queues, while so many lanes want it.
+  uint32_t charged_repeat;
+};
+
+/// The second argument of every transport kernel.
+struct TransportWork {
+  ModelView model;
+  uint64_t seed;
+  StackMemory stacks;
+  Schedule schedule;
+  LevelTable::SlotPair* levels;  ///< [thread][kProtonLevels / 2], for a GpuLevelTally.
+};
+
+struct TransportKernel : HistoryKernel {
+  ModeFlags mode;
+};
+
+/// The table in kernels.cu is compiled in so many parts, which lets a build use several cores.
+inline constexpr int kKernelParts = 6;
+
+/// The rows of one part.
+template <int kPart>
+std::vector<TransportKernel> kernels_of_part();
+
+}  // namespace voxdose

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "hashing/level_table.h"
+#include "sim/backend/gpu/tally.cuh"
+#include "sim/geometry/voxels_view.h"
+
+namespace voxdose {
+
+/// The exact tally for long histories that stay on one lane and mostly move one way, as a proton's do. Their
+/// totals must stay below 2^31.
+///
+/// A deposit a that the lane's LevelTable takes is its voxel's first, and is added and squared at once. The
+/// few others go to a GpuExactTally, which squares their total b when the history has ended. Only then is the
+/// table read, for the 2ab of (a + b)^2, so that no step waits for it. It scores no regions.
+class GpuLevelTally : public GpuTally {
+  using Spill = GpuExactTally<256, Logged::kSpill>;
+
+ public:
+  static constexpr Scoring kScoring = Scoring::kVoxels;
+  using Shared = Spill::Shared;
+
+  __device__ GpuLevelTally(const Launch& launch, Shared& warp) : GpuTally(launch), spill_(launch, warp) {}
+
+  /// Before the first deposit. The slots of a warp's tables lie end to end.
+  __device__ void lend(LevelTable table) { table_ = table; }
+  __device__ void take_up(Log log) { spill_.take_up(log); }
+
+  /// At most once in the `work` of each `send_during`.
+  __device__ void add(uint32_t voxel, int level, uint32_t quanta) {
+    if (!table_.note(voxel, level, quanta)) {
+      spill_.add(voxel, quanta);
+    } else if (!launch_.is_replay()) {
+      held_ = {voxel, quanta};
+    }
+  }
+
+  /// The whole warp calls it, to send the deposits of the call before. A lane adds its own square while its
+  /// neighbour adds the sum, which makes the two one memory transaction: first for the even lanes, then for
+  /// the odd. Whether a square carried is asked only after `work`. The host finds the carries of the sums.
+  template <class Work>
+  __device__ __forceinline__ void send_during(Work work) {
+    const Deposit own = held_;
+    const Deposit other{value_in_neighbour(own.voxel), value_in_neighbour(own.quanta)};
+    const auto send = [&](bool is_own) -> uint64_t {
+      const uint32_t quanta = is_own ? own.quanta : other.quanta;
+      const uint32_t word = is_own ? 2 * own.voxel + 1 : 2 * other.voxel;
+      return quanta == 0 ? 0 : atomic_add(launch_.sums.low + word, uint64_t{quanta} * (is_own ? quanta : 1));
+    };
+    const bool is_even = lane_index() % 2 == 0;
+    const uint64_t first = send(is_even);
+    const uint64_t second = send(!is_even);
+    held_.quanta = 0;
+    work();
+    if ((is_even ? first : second) > ~(uint64_t{own.quanta} * own.quanta)) [[unlikely]]
+      atomic_add(launch_.sums.high + (2 * own.voxel + 1), 1);
+  }
+
+  /// `heading` gave the levels of this lane's history.
+  __device__ void end_histories(bool ended, uint32_t offset, Heading heading, VoxelOrder bins) {
+    if (ended) table_.flush();
+    CrossTerms cross_terms{launch_.sums, table_, heading, bins};
+    spill_.end_histories(ended, offset, &cross_terms);
+    if (ended) table_.clear();
+  }
+
+  /// The whole warp calls it.
+  __device__ void close() {
+    send_during([] {});
+  }
+
+ private:
+  struct Deposit {
+    uint32_t voxel = 0;
+    uint32_t quanta = 0;
+  };
+
+  /// See LogMerger::score.
+  struct CrossTerms {
+    DeviceSums sums;
+    LevelTable table;  ///< This lane's, as is the heading.
+    Heading heading;
+    VoxelOrder bins;
+
+    __device__ void add(bool has_total, uint32_t owner, uint32_t voxel, uint64_t total) const {
+      const auto owners = [owner](int own) {
+        return static_cast<int>(value_in(owner, static_cast<uint32_t>(own)));
+      };
+      const std::ptrdiff_t lanes_apart = static_cast<int>(owner - lane_index());
+      const LevelTable owners_table{table.pairs + lanes_apart * (table.capacity / 2), table.capacity,
+                                    value_in(owner, table.used), owners(table.first_level)};
+      const Heading owners_heading{owners(heading.x), owners(heading.y), owners(heading.z)};
+      if (!has_total) return;
+      const uint64_t term = 2 * total * owners_table.noted(voxel, owners_heading.level(bins.cell(voxel)));
+      const uint32_t word = 2 * voxel + 1;
+      if (term != 0 && atomic_add(sums.low + word, term) > ~term) atomic_add(sums.high + word, 1);
+    }
+  };
+
+  LevelTable table_;
+  Spill spill_;
+  Deposit held_;
+};
+
+}  // namespace voxdose

@@ -1,7 +1,0 @@
-#include "sim/cpu/transport_worker.h"
-
-namespace voxdose {
-
-std::unique_ptr<Worker> make_worker(const WorkerSetup& setup) { return make_transport_worker<false>(setup); }
-
-}  // namespace voxdose

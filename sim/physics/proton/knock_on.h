@@ -1,0 +1,55 @@
+#pragma once
+
+// The electrons that a proton knocks on, taken as free and at rest. Transfers W up to the largest, M, have
+// the density xi (1 - beta^2 W / M) / W^2.
+
+#include "hashing/portability.h"
+#include "sim/core/random.h"
+#include "sim/physics/proton/kinematics.h"
+
+namespace voxdose {
+
+/// The collisions above a threshold in one step, which must be so short that `xi_mev` is no more than the
+/// threshold. The step then holds at most one, on average.
+class ProtonKnockOns {
+ public:
+  HOST_DEVICE ProtonKnockOns(float energy_mev, float threshold_mev) : threshold_mev_(threshold_mev) {
+    const float tau = energy_mev * (1 / kProtonMassMevF);
+    const float eta2 = tau * (tau + 2);
+    beta2_ = eta2 / (1 + eta2);
+    max_mev_ = 2 * kElectronMassMevF * eta2 / (1 + 2 * (1 + tau) * (kElectronMassMevF / kProtonMassMevF));
+  }
+
+  [[nodiscard]] HOST_DEVICE bool are_possible() const { return max_mev_ > threshold_mev_; }
+
+  [[nodiscard]] HOST_DEVICE float mean_loss_mev(float xi_mev) const {
+    return xi_mev * (natural_log(max_mev_ / threshold_mev_) - beta2_ * (1 - threshold_mev_ / max_mev_));
+  }
+
+  /// The variance of the softer collisions, over xi.
+  [[nodiscard]] HOST_DEVICE float soft_transfer_mev() const {
+    return threshold_mev_ * (1 - 0.5f * beta2_ * threshold_mev_ / max_mev_);
+  }
+
+  /// Draws the electron's kinetic energy, or 0 if the step has none. For most steps `word` settles that.
+  [[nodiscard]] HOST_DEVICE float sample_mev(float xi_mev, uint32_t word, Rng& rng) const {
+    const float u = (static_cast<float>(word) + 0.5f) * 0x1p-32f;
+    const float transfer_mev = xi_mev / (u + xi_mev / max_mev_);
+    if (transfer_mev <= threshold_mev_) return 0;
+    return rng.uniforms().a * max_mev_ > beta2_ * transfer_mev ? transfer_mev : 0;
+  }
+
+  /// From the proton's direction.
+  [[nodiscard]] HOST_DEVICE float one_minus_cos(float electron_mev) const {
+    constexpr float kTwoMasses = 2 * kElectronMassMevF;
+    return greater(
+        0, 1 - sqrtf(electron_mev * (max_mev_ + kTwoMasses) / (max_mev_ * (electron_mev + kTwoMasses))));
+  }
+
+ private:
+  float threshold_mev_;
+  float beta2_ = 0;
+  float max_mev_ = 0;
+};
+
+}  // namespace voxdose

@@ -1,0 +1,28 @@
+#pragma once
+
+// Multiple Coulomb scattering as a sum over the path, so that it does not depend on how that is cut into
+// steps. Each step adds to the mean square angle of a Gaussian: its soft collisions in proportion to its
+// thickness, and a hard one by chance. The mixture of Gaussians has Moliere's core and Rutherford's tail.
+
+#include "sim/core/random.h"
+#include "sim/physics/proton/coulomb.h"
+
+namespace voxdose {
+
+/// The mean square angle that one step adds. `hard_chance` is its thickness over the spacing that `rates`
+/// were made for; over 1, some hard collisions are missed.
+HOST_DEVICE float sample_mean_square_angle(const CoulombRates& rates, float thickness_g_cm2,
+                                           float hard_chance, uint32_t word) {
+  const float u = (static_cast<float>(word) + 0.5f) * 0x1p-32f;
+  const float unbounded = u < hard_chance ? rates.strength_cm2_g * thickness_g_cm2 / u : 0;
+  const float hard = unbounded / (0.5f + sqrtf(0.25f + unbounded / rates.ceiling));
+  return rates.soft_cm2_g * thickness_g_cm2 + hard;
+}
+
+/// 1 - cos of a polar angle that is Gaussian on each axis while it is small.
+HOST_DEVICE float sample_gaussian_deflection(float mean_square_angle, uint32_t word) {
+  const float square = mean_square_angle * exponential_from(word);
+  return square / (2 + 0.5f * square);
+}
+
+}  // namespace voxdose

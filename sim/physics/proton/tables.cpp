@@ -1,0 +1,104 @@
+#include "sim/physics/proton/tables.h"
+
+#include <algorithm>
+
+#include "sim/physics/electron/element_data.h"
+#include "sim/physics/proton/nuclear_data.h"
+#include "sim/physics/proton/stopping.h"
+#include "sim/physics/proton/straggling.h"
+
+namespace voxdose {
+namespace {
+
+/// Linear between the nodes, and level beyond them.
+double total_cm2_g(std::span<const CollisionNode> nodes, double energy_mev) {
+  const auto high = std::ranges::lower_bound(nodes, energy_mev, {}, &CollisionNode::energy_mev);
+  if (high == nodes.begin()) return 0;
+  const CollisionNode& low = high[-1];
+  if (high == nodes.end()) return low.total_cm2_g;
+  const double fraction = (energy_mev - low.energy_mev) / (high->energy_mev - low.energy_mev);
+  return low.total_cm2_g + fraction * (high->total_cm2_g - low.total_cm2_g);
+}
+
+std::vector<WaterNode> water_nodes() {
+  const Material vacuum;
+  const ProtonStopping water(matter_or_water(vacuum));
+  std::vector<WaterNode> nodes;
+  double integral = 0;
+  double last_mev = 0;
+  double last_stopping = 0;
+  for (uint32_t index = 0; index < ProtonGrid::kNodes; ++index) {
+    const double energy_mev = ProtonGrid::node(index);
+    const double stopping = water.electronic_mev_cm2_g(energy_mev);
+    if (index > 0) integral += (energy_mev - last_mev) * (stopping + last_stopping) / 2;
+    nodes.push_back({static_cast<float>(stopping), static_cast<float>(integral)});
+    last_mev = energy_mev;
+    last_stopping = stopping;
+  }
+  return nodes;
+}
+
+}  // namespace
+
+ProtonTables::ProtonTables(std::span<const Material> materials) : water_(water_nodes()) {
+  for (const Material& material : materials) {
+    add_collisions(matter_or_water(material));
+    add_intervals(matter_or_water(material));
+  }
+}
+
+void ProtonTables::add_collisions(const Material& material) {
+  for (std::size_t node = 0; node < kCollisionNodes; ++node) {
+    const auto first = static_cast<uint32_t>(collisions_.size());
+    std::vector<double> rates_cm2_g;
+    double total = 0;
+    for (const ElementShare& share : material.elements) {
+      for (const NuclearChannel& channel : nuclear_channels(share.z, node)) {
+        collisions_.push_back(channel.collision);
+        total += rates_cm2_g.emplace_back(atoms_per_gram(share) * channel.cross_section_cm2);
+      }
+    }
+    const std::vector<AliasColumn> choices = make_alias_table(rates_cm2_g);
+    collision_choices_.insert(collision_choices_.end(), choices.begin(), choices.end());
+    collision_nodes_.push_back({collision_energies_mev()[node], node == 0 ? 0 : static_cast<float>(total),
+                                first, static_cast<uint32_t>(choices.size())});
+  }
+}
+
+void ProtonTables::add_intervals(const Material& material) {
+  const ProtonStopping electrons(material);
+  const ProtonCoulomb atoms(material);
+  const double electrons_per_g = electrons_per_gram(material);
+  const auto stopping = [&](double mev) {
+    return electrons.electronic_mev_cm2_g(mev) + atoms.recoil_mev_cm2_g(mev);
+  };
+  double low = stopping(ProtonGrid::node(0));
+  double range_g_cm2 = 2 * ProtonGrid::node(0) / low;
+  for (uint32_t index = 0; index < ProtonGrid::kIntervals; ++index) {
+    const double width_mev = ProtonGrid::node(index + 1) - ProtonGrid::node(index);
+    const double mev = ProtonGrid::node(index) + width_mev / 2;
+    const double high = stopping(ProtonGrid::node(index + 1));
+    const double middle = (low + high) / 2;
+    const double middle_range_g_cm2 = range_g_cm2 + width_mev / (low + middle);
+    const CoulombRates rates = atoms.rates(mev, kProtonStepShare * middle_range_g_cm2);
+    const double xi = std::min(ProtonMotion(mev).xi_mev_cm2() * electrons_per_g, middle / kLeastLossPerXi);
+    const auto narrow = [](double value) { return static_cast<float>(value); };
+    intervals_.push_back(
+        {.stopping_mev_cm2_g = narrow(low),
+         .stopping_rise = narrow(high - low),
+         .range_exponent = narrow(middle_range_g_cm2 * middle / mev),
+         .collisions_cm2_g = narrow(total_cm2_g(std::span(collision_nodes_).last(kCollisionNodes), mev)),
+         .xi = narrow(xi * mev),
+         .coulomb = {narrow(rates.strength_cm2_g * mev * mev), narrow(rates.soft_cm2_g * mev * mev),
+                     narrow(rates.ceiling * mev)}});
+    range_g_cm2 += width_mev / middle;
+    low = high;
+  }
+}
+
+ProtonTablesView ProtonTables::view(TableMemory& memory) const {
+  return {memory.place(intervals_), memory.place(collision_nodes_), memory.place(collisions_),
+          memory.place(collision_choices_), memory.place(water_)};
+}
+
+}  // namespace voxdose

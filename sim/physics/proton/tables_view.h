@@ -1,0 +1,127 @@
+#pragma once
+
+#include "sim/core/alias_table.h"
+#include "sim/core/float_grid.h"
+#include "sim/physics/proton/coulomb.h"
+#include "sim/physics/proton/reaction.h"
+
+namespace voxdose {
+
+/// From 1 keV to 512 MeV.
+using ProtonGrid = FloatGrid<-10, 9, 5>;
+
+/// A step takes at most this share of the range, and holds about one hard Coulomb collision if it does.
+inline constexpr float kProtonStepShare = 1.f / 8;
+
+/// One material between two nodes of ProtonGrid. All but the stopping power are taken at the middle, with
+/// the powers of the energy E that make them nearly constant.
+struct alignas(16) ProtonInterval {
+  float stopping_mev_cm2_g;  ///< Electronic and nuclear, at the lower node.
+  float stopping_rise;       ///< To the upper node.
+  float range_exponent;      ///< Range times stopping power, over E.
+  float collisions_cm2_g;    ///< Nuclear ones of all kinds.
+  float xi;                  ///< Landau's, for a g/cm^2, times E.
+  CoulombRates coulomb;      ///< Times E^2, E^2 and E.
+};
+
+/// A proton's surroundings at one energy.
+struct ProtonSlowing {
+  ProtonInterval interval;
+  float energy_mev;
+  float stopping_mev_cm2_g;
+  float range_g_cm2;
+
+  /// The mean loss over a thickness less than the range. Near here, the energy is a power of the range.
+  [[nodiscard]] HOST_DEVICE float mean_loss_mev(float thickness_g_cm2) const {
+    const float share = thickness_g_cm2 / range_g_cm2;
+    const float exponent = interval.range_exponent;
+    if (share > 1.01f * kProtonStepShare)
+      return energy_mev * (1 - expf(exponent * natural_log(greater(1 - share, 1e-9f))));
+    // The same as a series, which keeps its digits in a thin step.
+    return stopping_mev_cm2_g * thickness_g_cm2 *
+           (1 + (1 - exponent) * share * (0.5f + (2 - exponent) * share * (1.f / 6)));
+  }
+
+  /// At an energy within a step of here.
+  [[nodiscard]] HOST_DEVICE CoulombRates coulomb(float near_mev) const {
+    const float per_mev = 1 / near_mev;
+    const CoulombRates& scaled = interval.coulomb;
+    return {scaled.strength_cm2_g * per_mev * per_mev, scaled.soft_cm2_g * per_mev * per_mev,
+            scaled.ceiling * per_mev};
+  }
+};
+
+enum class CollisionKind : uint32_t { kHydrogen, kElastic, kNonelastic };  // NOLINT(performance-enum-size)
+
+/// One way to hit one element at one energy.
+struct Collision {
+  CollisionKind kind = CollisionKind::kHydrogen;
+  float target_mev = 0;  ///< Elastic: the nucleus's mass, and the scale of its recoil's energy.
+  float recoil_scale_mev = 0;
+  ReactionLaw reaction{};
+};
+
+inline constexpr uint32_t kCollisionNodes = 15;
+
+/// One material's collisions at one energy.
+struct alignas(16) CollisionNode {
+  float energy_mev;
+  float total_cm2_g;
+  uint32_t first, count;  ///< In `collisions` and `collision_choices`.
+};
+
+/// Water's electronic stopping power S at a node of ProtonGrid, and the integral of S dE up to there.
+struct alignas(8) WaterNode {
+  float stopping_mev_cm2_g;
+  float integral;
+};
+
+/// Borrowed from a ProtonTables.
+struct ProtonTablesView {
+  const ProtonInterval* intervals;       ///< [material][interval]
+  const CollisionNode* collision_nodes;  ///< [material][node]
+  const Collision* collisions;
+  const AliasColumn* collision_choices;
+  const WaterNode* water;
+
+  /// `energy_mev` must lie on ProtonGrid.
+  [[nodiscard]] HOST_DEVICE ProtonSlowing slowing(uint32_t material, float energy_mev) const {
+    const GridPoint point = ProtonGrid::locate(energy_mev);
+    const ProtonInterval interval = read_only(intervals + (material * ProtonGrid::kIntervals + point.index));
+    const float stopping = interval.stopping_mev_cm2_g + point.fraction * interval.stopping_rise;
+    return {interval, energy_mev, stopping, interval.range_exponent * energy_mev / stopping};
+  }
+
+  /// Draws one of the two nodes about the energy by its part in the cross section, and then one of its
+  /// collisions. That interpolates the laws themselves, and not their parameters.
+  [[nodiscard]] HOST_DEVICE Collision sample_collision(uint32_t material, float energy_mev, float uniform,
+                                                       uint32_t word) const {
+    const CollisionNode* node = collision_nodes + static_cast<std::size_t>(material * kCollisionNodes);
+    const CollisionNode* const last = node + (kCollisionNodes - 2);
+    while (node != last && read_only(node + 1).energy_mev < energy_mev) ++node;
+    const CollisionNode low = read_only(node);
+    const CollisionNode high = read_only(node + 1);
+    const float low_part = low.total_cm2_g * (high.energy_mev - energy_mev);
+    const float high_part = high.total_cm2_g * (energy_mev - low.energy_mev);
+    const uint32_t first = uniform * (low_part + high_part) < low_part ? low.first : high.first;
+    return read_only(collisions + (first + sample_alias(collision_choices + first, low.count, word)));
+  }
+
+  /// The mean of water's electronic stopping power over a loss of energy.
+  [[nodiscard]] HOST_DEVICE float mean_water_stopping(float energy_mev, float loss_mev) const {
+    // The difference of two integrals loses its digits over a small loss, where the middle serves as well.
+    if (loss_mev <= 0.25f * energy_mev) return water_at(energy_mev - 0.5f * loss_mev).stopping_mev_cm2_g;
+    return (water_at(energy_mev).integral - water_at(energy_mev - loss_mev).integral) / loss_mev;
+  }
+
+ private:
+  [[nodiscard]] HOST_DEVICE WaterNode water_at(float energy_mev) const {
+    const GridPoint point = ProtonGrid::locate(greater(energy_mev, ProtonGrid::node(0)));
+    const WaterNode low = read_only(water + point.index);
+    const WaterNode high = read_only(water + point.index + 1);
+    return {interpolate(low.stopping_mev_cm2_g, high.stopping_mev_cm2_g, point.fraction),
+            interpolate(low.integral, high.integral, point.fraction)};
+  }
+};
+
+}  // namespace voxdose

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+
+#include "sim/physics/matter/material.h"
+#include "sim/physics/photon/composition.h"
+#include "sim/physics/spectra/spectrum.h"
+
+namespace voxdose {
+
+/// A material's narrow-beam attenuation, straight from its elements' cross sections.
+class Attenuation {
+ public:
+  explicit Attenuation(const Material& material) : composition_(std::span(&material, 1)) {}
+
+  [[nodiscard]] double cm2_g(double energy_mev) const;
+
+ private:
+  Composition composition_;
+};
+
+// Filters for the spectra of x-ray tubes, and their half-value layers.
+
+/// Removes the photons that interact in a sheet.
+void filter(Spectrum& spectrum, const Material& material, double thickness_cm);
+
+/// The aluminium that halves a narrow beam's air kerma. The photons must lie below 0.5 MeV.
+double half_value_layer_cm(const Spectrum& spectrum);
+
+/// The thickness of aluminium, up to `most_cm`, that comes nearest to giving the beam a half-value layer.
+double aluminium_for_half_value_layer_cm(const Spectrum& spectrum, double layer_cm, double most_cm);
+
+}  // namespace voxdose

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/constants.h"
+
+namespace voxdose {
+
+// The particles that a source emits, and their energies.
+
+enum class ParticleType : std::uint8_t { kPhoton, kElectron, kPositron, kProton };
+inline constexpr std::array<std::string_view, 4> kParticleNames = {"photon", "electron", "positron",
+                                                                   "proton"};
+inline std::string_view name_of(ParticleType particle) {
+  return kParticleNames.at(static_cast<std::size_t>(particle));
+}
+
+/// The highest kinetic energy that the physics tables serve.
+inline double highest_energy_mev(ParticleType particle) {
+  return particle == ParticleType::kProton ? kMaxProtonEnergyMev : kMaxEnergyMev;
+}
+
+/// Flat between its ends; a line has equal ends.
+struct SpectrumBin {
+  double low_mev = 0;
+  double high_mev = 0;
+  double weight = 0;  ///< Relative to the other bins.
+};
+
+struct Spectrum {
+  std::vector<SpectrumBin> bins;
+  double sigma_mev = 0;  ///< A Gaussian spread on top, cut symmetrically at kSpreadCutSigmas.
+};
+inline constexpr double kSpreadCutSigmas = 4;
+
+inline constexpr double kMaxYield = 10'000;
+
+/// Particles of one kind that a source emits.
+struct Radiation {
+  ParticleType particle = ParticleType::kPhoton;
+  Spectrum spectrum;
+  double yield = 1;  ///< Their mean number in a history. Each history has the whole number below or above it.
+};
+
+/// One energy, with a Gaussian spread if `sigma_mev` is above 0.
+inline Spectrum single_energy(double energy_mev, double sigma_mev = 0) {
+  return {{{energy_mev, energy_mev, 1}}, sigma_mev};
+}
+
+double total_weight(const Spectrum& spectrum);
+double mean_energy_mev(const Spectrum& spectrum);
+
+/// The highest kinetic energy that the spectrum can give.
+double max_energy_mev(const Spectrum& spectrum);
+
+/// The kinetic energy of a history, on average.
+double emitted_energy_mev(std::span<const Radiation> radiations);
+
+/// Nine tenths of the energy is in particles below this: the top of the spectra, less any rare hard lines.
+double bulk_energy_mev(std::span<const Radiation> radiations);
+
+}  // namespace voxdose

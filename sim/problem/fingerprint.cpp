@@ -1,0 +1,260 @@
+// Each struct is taken apart with a structured binding, so that a new field does not compile until it is
+// here.
+
+#include "sim/problem/fingerprint.h"
+
+#include <fmt/format.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <ranges>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <variant>
+#include "sim/problem/phase_space.h"
+
+namespace voxdose {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kParts = {
+    {{"grid", "the grid"},
+     {"phantom", "the phantom"},
+     {"sources", "the sources"},
+     {"physics", "the physics"},
+     {"regions", "the regions"},
+     {"scoring", "the scoring (--analog, --no-uncertainty, /score)"}}};
+
+class Hasher {
+ public:
+  Hasher() { XXH3_64bits_reset(&state_); }
+
+  template <class... Values>
+  static std::uint64_t of(const Values&... values) {
+    Hasher hasher;
+    hasher.add_all(values...);
+    return XXH3_64bits_digest(&hasher.state_);
+  }
+
+ private:
+  template <class... Values>
+  void add_all(const Values&... values) {
+    (add(values), ...);
+  }
+
+  template <class T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  void add(T value) {
+    XXH3_64bits_update(&state_, &value, sizeof value);
+  }
+
+  /// As precisely as transport knows it: two machines' sines and logarithms may differ in a double's last
+  /// bit.
+  void add(double value) {
+    const float rounded = value == 0 ? 0 : static_cast<float>(value);  // And -0 is 0.
+    XXH3_64bits_update(&state_, &rounded, sizeof rounded);
+  }
+
+  template <std::ranges::contiguous_range Range>
+  void add(const Range& values) {
+    using Value = std::ranges::range_value_t<Range>;
+    add(values.size());
+    if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, float>) {
+      XXH3_64bits_update(&state_, values.data(), values.size() * sizeof(Value));
+    } else {
+      for (const Value& value : values) add(value);
+    }
+  }
+
+  template <class T>
+  void add(const std::optional<T>& value) {
+    add(value.has_value());
+    if (value) add(*value);
+  }
+
+  template <class T>
+  void add(const std::shared_ptr<T>& value) {
+    add(value != nullptr);
+    if (value) add(*value);
+  }
+
+  void add(const Grid& grid) {
+    const auto& [shape, voxel_cm, corner_cm] = grid;
+    add_all(shape, voxel_cm, corner_cm);
+  }
+
+  void add(const ElementShare& share) {
+    const auto& [z, mass_fraction] = share;
+    add_all(z, mass_fraction);
+  }
+
+  void add(const Material& material) {
+    const auto& [name, density, elements, mean_excitation] = material;
+    add_all(density, elements, mean_excitation);
+  }
+
+  /// Less its grid. Materials are numbered by the order of their hashes.
+  void add(const Phantom& phantom) {
+    const auto& [grid, materials, material, density] = phantom;
+    std::vector<std::uint64_t> hashes(materials.size());
+    std::ranges::transform(materials, hashes.begin(), [](const Material& entry) { return of(entry); });
+    std::vector<std::uint64_t> sorted = hashes;
+    std::ranges::sort(sorted);
+    sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+    std::array<std::uint8_t, kMaxMaterials> numbers{};
+    for (std::size_t i = 0; i < hashes.size(); ++i)
+      numbers.at(i) = static_cast<std::uint8_t>(std::ranges::lower_bound(sorted, hashes[i]) - sorted.begin());
+
+    add_all(sorted, density);
+    std::array<std::uint8_t, 4096> block{};
+    for (std::size_t first = 0; first < material.size(); first += block.size()) {
+      const std::size_t count = std::min(block.size(), material.size() - first);
+      for (std::size_t i = 0; i < count; ++i) block[i] = numbers[material[first + i]];
+      add(std::span(block).first(count));
+    }
+  }
+
+  void add(const PhysicsSettings& physics) {
+    const auto& [electrons, electron_cutoff, delta_threshold, photon_cutoff, steps, cutoffs, radiation] =
+        physics;
+    add_all(electrons, electron_cutoff, delta_threshold, photon_cutoff, steps, cutoffs, radiation);
+  }
+
+  void add(const VoxelRun& run) { add_all(run.first, run.count); }
+
+  void add(const Spectrum& spectrum) {
+    const auto& [bins, sigma] = spectrum;
+    double total = 0;
+    for (const SpectrumBin& bin : bins) total += bin.weight;
+    add_all(bins.size(), sigma);
+    for (const auto& [low, high, weight] : bins) add_all(low, high, total > 0 ? weight / total : 0);
+  }
+
+  void add(const Radiation& radiation) {
+    const auto& [particle, spectrum, yield] = radiation;
+    add_all(particle, spectrum, yield);
+  }
+
+  void add(const WeightedPoint& point) {
+    const auto& [position, weight] = point;
+    add_all(position, weight);
+  }
+
+  void add(const FluenceMap& map) {
+    const auto& [shape, values] = map;
+    add_all(shape, values);
+  }
+
+  void add(const Curve& curve) {
+    const auto& [x, y] = curve;
+    add_all(x, y);
+  }
+
+  void add(const Bowtie& bowtie) {
+    const auto& [material, path] = bowtie;
+    add_all(material, path);
+  }
+
+  void add(const Rotation& rotation) {
+    const auto& [axis, center, feed, output] = rotation;
+    add_all(axis, center, feed, output);
+  }
+
+  void add(const Volume& volume) {
+    const auto& [form, origin, steps, shape, activity, slice_faces, lies_in_tissue] = volume;
+    add_all(form, origin, steps, shape, activity, slice_faces, lies_in_tissue);
+  }
+
+  void add(const PhaseSpace& file) { add_all(file.summary().primaries, file.summary().content_hash); }
+
+  void add(const SpotAxis& axis) {
+    const auto& [position, sigma, divergence, correlation] = axis;
+    add_all(position, sigma, divergence, correlation);
+  }
+
+  void add(const Spot& spot) {
+    const auto& [weight, energy, sigma, axes] = spot;
+    add_all(weight, energy, sigma, axes);
+  }
+
+  /// Each kind's fields have their own places in the hash, and hold their defaults for the other kinds.
+  void add(const Source& source) {
+    const auto& [kind, placement, radiations, weight] = source;
+    static_assert(std::variant_size_v<decltype(source.kind)> == 5, "hash the new kind of source too");
+    const auto& [position, direction, first_axis, second_axis, field_distance, rotation] = placement;
+    const auto& [diverges, field, round_field, fluence_map, beamlets, collimator_distance,
+                 is_cut_at_collimator, focal_spot, bowtie] = kind_or_default<Beam>(source);
+    const auto& [points] = kind_or_default<PointSource>(source);
+    const auto& [volume] = kind_or_default<VolumeSource>(source);
+    const auto& [phase_space, recycle] = kind_or_default<PhaseSpaceSource>(source);
+    const auto& [spots, scan_distance] = kind_or_default<SpotSource>(source);
+    add_all(type_number(source), radiations, weight, position, direction, first_axis, second_axis, rotation,
+            round_field, field, fluence_map, beamlets, field_distance, focal_spot, collimator_distance,
+            bowtie, points, volume, phase_space, recycle, spots, scan_distance);
+    if (is_cut_at_collimator) add(is_cut_at_collimator);
+  }
+
+  template <class SourceKind>
+  static const SourceKind& kind_or_default(const Source& source) {
+    static const SourceKind kDefault{};
+    return source.is<SourceKind>() ? std::get<SourceKind>(source.kind) : kDefault;
+  }
+
+  XXH3_state_t state_{};
+};
+
+std::uint64_t hash_regions(std::span<const Region> regions) {
+  std::vector<std::uint64_t> hashes(regions.size());
+  std::ranges::transform(regions, hashes.begin(),
+                         [](const Region& region) { return Hasher::of(region.name, region.mask.runs()); });
+  std::ranges::sort(hashes);
+  return Hasher::of(hashes);
+}
+
+std::optional<std::uint64_t> hash_influence(std::optional<InfluenceSettings> influence) {
+  if (!influence) return std::nullopt;
+  auto& [threshold, regions] = *influence;
+  std::ranges::sort(regions);
+  return Hasher::of(threshold, regions);
+}
+
+std::string_view part_of(std::string_view fingerprint, std::string_view key) {
+  const std::string_view rest = fingerprint.substr(std::min(fingerprint.find(key), fingerprint.size()));
+  return rest.substr(0, rest.find(' '));
+}
+
+}  // namespace
+
+Fingerprinter::Fingerprinter(const Problem& problem)
+    : phantom_hash_(Hasher::of(problem.phantom, problem.outside)),
+      regions_hash_(hash_regions(problem.regions)) {}
+
+std::string Fingerprinter::operator()(const Problem& problem, bool analog, bool uncertainty) const {
+  const auto& [phantom, sources, physics, regions, outside, let, influence] = problem;
+  const std::array<std::uint64_t, kParts.size()> hashes = {
+      Hasher::of(phantom.grid),
+      phantom_hash_,
+      Hasher::of(sources),
+      Hasher::of(physics),
+      regions_hash_,
+      Hasher::of(analog, uncertainty, let, hash_influence(influence))};
+  std::string text;
+  for (std::size_t i = 0; i < kParts.size(); ++i)
+    text += fmt::format("{}{}={:016x}", i == 0 ? "" : " ", kParts[i].first, hashes[i]);
+  return text;
+}
+
+std::vector<std::string_view> differences(std::string_view one, std::string_view other) {
+  std::vector<std::string_view> parts;
+  for (const auto& [key, name] : kParts) {
+    if (part_of(one, key) != part_of(other, key)) parts.push_back(name);
+  }
+  return parts;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "sim/physics/spectra/spectrum.h"
+
+namespace voxdose {
+
+/// With kMaxRecycle, these keep the count of a history's particles within 32 bits.
+inline constexpr std::size_t kMaxRecordsPerPrimary = 1'000'000;
+inline constexpr std::uint32_t kMaxRecycle = 1000;
+
+/// One particle, in the file's own coordinates.
+struct PhaseSpaceRecord {
+  float x_cm = 0, y_cm = 0, z_cm = 0;
+  float u = 0, v = 0, w = 1;  ///< Of length 1.
+  float energy_mev = 0;       ///< Kinetic, and within the physics tables.
+  float weight = 1;           ///< Above 0.
+  ParticleType particle = ParticleType::kPhoton;
+};
+
+/// The particles of consecutive primaries. Those of the i-th are records[starts[i]] to before starts[i + 1].
+struct PhaseSpaceChunk {
+  std::vector<std::uint32_t> starts;
+  std::vector<PhaseSpaceRecord> records;
+};
+
+struct PhaseSpaceSummary {
+  std::uint64_t primaries = 0;  ///< Those that left no particle included.
+  std::uint64_t particles = 0;
+  /// The largest sum, over one primary's particles, of weight times energy; a positron's has 2mc^2 added.
+  double max_primary_mev = 0;
+  /// A histogram for each kind of particle that occurs, which reaches its highest energy. The yield is their
+  /// weight per primary.
+  std::vector<Radiation> radiations;
+  std::array<std::uint64_t, 2> content_hash{};  ///< Of the records and their primaries.
+  /// Joins the seed. Otherwise two files would share the random numbers of each primary, and their doses
+  /// would agree better than their uncertainties say. It does not depend on the file's format.
+  std::uint64_t seed_salt = 0;
+};
+
+/// Particles on a disk, read a chunk at a time. History number i is primary number i.
+class PhaseSpace {
+ public:
+  PhaseSpace() = default;
+  PhaseSpace(const PhaseSpace&) = delete;
+  PhaseSpace& operator=(const PhaseSpace&) = delete;
+  virtual ~PhaseSpace() = default;
+
+  [[nodiscard]] virtual const PhaseSpaceSummary& summary() const = 0;
+
+  /// Reads `count` primaries, or fewer if they have more than `max_records` particles, but at least one.
+  /// Throws std::runtime_error if the file has changed since it was summarised.
+  [[nodiscard]] virtual PhaseSpaceChunk read(std::uint64_t first_primary, std::uint32_t count,
+                                             std::size_t max_records) const = 0;
+};
+
+}  // namespace voxdose

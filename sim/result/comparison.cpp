@@ -1,0 +1,399 @@
+#include "sim/result/comparison.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <exception>
+#include <numbers>
+#include <vector>
+
+#include "sim/result/gamma.h"
+#include "sim/result/summary.h"
+
+namespace voxdose {
+namespace {
+
+constexpr double kAgreeingSigmas = 3;
+constexpr double kRounding = 1e-9;
+
+double squared(double value) { return value * value; }
+
+/// Calls `add(totals, index, pair)` for each of the reference's points, on all threads. Fixed blocks keep the
+/// rounding from depending on the threads.
+template <class Totals, class Add>
+Totals add_up(const Pairing& pairing, Add add) {
+  constexpr std::size_t kBlock = 4096;
+  std::vector<Totals> parts((pairing.count + kBlock - 1) / kBlock);
+  std::exception_ptr failure;
+#pragma omp parallel for schedule(dynamic) if (parts.size() > 1)
+  for (std::size_t block = 0; block < parts.size(); ++block) {
+    try {
+      for (std::size_t i = block * kBlock; i < std::min((block + 1) * kBlock, pairing.count); ++i) {
+        if (const auto pair = pairing.at(i)) add(parts[block], i, *pair);
+      }
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+  Totals all;
+  for (const Totals& part : parts) all.add(part);
+  return all;
+}
+
+/// The first pass, which finds the peaks.
+struct Survey {
+  PeakFinder reference;
+  PeakFinder covered_reference;  ///< Where the evaluated dose reaches.
+  PeakFinder evaluated;
+  double reference_variance = 0;
+  double evaluated_variance = 0;
+  std::size_t outside = 0;
+
+  void add(const Survey& other) {
+    reference.add(other.reference);
+    covered_reference.add(other.covered_reference);
+    evaluated.add(other.evaluated);
+    reference_variance += other.reference_variance;
+    evaluated_variance += other.evaluated_variance;
+    outside += other.outside;
+  }
+};
+
+Survey survey_doses(const Pairing& pairing, bool skips_flukes) {
+  return add_up<Survey>(pairing, [&](Survey& survey, std::size_t index, const DosePair& pair) {
+    if (!pair.evaluated) ++survey.outside;
+    if (pair.reference.dose == 0 && (!pair.evaluated || pair.evaluated->dose == 0)) return;
+    if (skips_flukes && pairing.may_be_fluke(index)) return;
+    survey.reference.add(pair.reference);
+    if (!pair.evaluated) return;
+    survey.covered_reference.add(pair.reference);
+    survey.evaluated.add(Estimate{pair.evaluated->dose, pair.evaluated->cautious_error()});
+    survey.reference_variance += squared(pair.reference.uncertainty);
+    survey.evaluated_variance += squared(pair.evaluated->cautious_error());
+  });
+}
+
+/// What follows from the two doses as wholes.
+struct Scales {
+  double peak = 0;                ///< Of the reference.
+  double evaluated_factor = 1;    ///< Brings the evaluated dose to the reference's unit.
+  double factor_uncertainty = 0;  ///< Relative.
+  /// Of the variance of the differences, if both doses have one.
+  std::optional<double> evaluated_noise_share;
+  bool judges_air = false;
+  double roughness =
+      0;  ///< The noise that an evaluated dose with no uncertainty shows, as a share of the peak.
+};
+
+Scales find_scales(const Survey& survey, const Criteria& criteria) {
+  const Estimate reference = survey.covered_reference.peak();
+  const Estimate evaluated = survey.evaluated.peak();
+  Scales scales;
+  scales.peak = survey.reference.peak().dose;
+  scales.factor_uncertainty = criteria.scale_uncertainty;
+  if (criteria.normalize_to_peak && evaluated.dose > 0) {
+    scales.evaluated_factor = reference.dose / evaluated.dose;
+    scales.factor_uncertainty =
+        std::hypot(reference.uncertainty / reference.dose, evaluated.uncertainty / evaluated.dose);
+  }
+  const double evaluated_variance = survey.evaluated_variance * squared(scales.evaluated_factor);
+  if (evaluated_variance > 0 && survey.reference_variance > 0) {
+    const double share = evaluated_variance / (evaluated_variance + survey.reference_variance);
+    scales.evaluated_noise_share = std::clamp(share, kRounding, 1 - kRounding);
+  }
+  return scales;
+}
+
+/// One point, in units of the reference's peak.
+struct Judged {
+  Point position_cm{};
+  double reference = 0;
+  double difference = 0;
+  double standard_error = 0;
+  bool has_exact_error = true;
+  double noise = 0;  ///< The standard error that the verdict allows for.
+  double tolerance = 0;
+  bool counts_for_gamma = false;
+  bool counts_for_verdict = false;
+  double gamma = kMaxGamma;
+  Point change_on_shift{};
+
+  [[nodiscard]] bool counts() const { return counts_for_gamma || counts_for_verdict; }
+  [[nodiscard]] bool passes_gamma() const { return gamma <= 1 + kRounding; }
+};
+
+Judged weigh(const DosePair& pair, const Scales& scales, const Criteria& criteria) {
+  Judged point;
+  point.position_cm = pair.position_cm;
+  point.reference = pair.reference.dose / scales.peak;
+  point.counts_for_gamma = point.reference >= criteria.threshold && point.reference > 0;
+  if (!pair.evaluated) return point;
+
+  const double evaluated = pair.evaluated->dose * scales.evaluated_factor / scales.peak;
+  const double evaluated_variance =
+      squared(pair.evaluated->cautious_error() * scales.evaluated_factor / scales.peak);
+  const double reference_variance = squared(pair.reference.uncertainty / scales.peak);
+  point.difference = evaluated - point.reference;
+  point.standard_error = std::sqrt(evaluated_variance + reference_variance);
+  point.has_exact_error = pair.evaluated->is_one_voxel || evaluated_variance == 0;
+
+  // The less noisy dose counts for more. A voxel that a short run hit too seldom understates its own error,
+  // which is 0 with no hit, so the errors are pooled too and scaled to the variance of the difference.
+  const double share = scales.evaluated_noise_share.value_or(0.5);
+  const double pooled = (1 - share) * evaluated + share * point.reference;
+  double variance = squared(point.standard_error);
+  if (scales.evaluated_noise_share) {
+    variance = std::max(variance,
+                        evaluated_variance * (1 - share) / share + reference_variance * share / (1 - share));
+  }
+  point.noise = std::sqrt(variance);
+
+  point.counts_for_verdict = pooled >= criteria.threshold && pooled > 0;
+  point.tolerance = criteria.dose_share * (!criteria.local       ? 1
+                                           : point.reference > 0 ? point.reference
+                                                                 : pooled);
+  return point;
+}
+
+/// The difference along all three axes at once, over eight voxels. A smooth dose has next to none, and the
+/// mean size of that of independent noise is the noise's standard deviation.
+double roughness_at(const DoseGrid& grid, const Point& position_cm) {
+  std::array<std::size_t, 3> first{};
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (grid.axes[i].size() < 2) return 0;
+    first[i] = std::min(grid.axes[i].index_at(position_cm[i]), grid.axes[i].size() - 2);
+  }
+  double sum = 0;
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    const std::array<std::size_t, 3> step = {corner & 1, corner >> 1 & 1, corner >> 2};
+    const double dose = grid.dose[grid.index(first[0] + step[0], first[1] + step[1], first[2] + step[2])];
+    sum += (step[0] + step[1] + step[2]) % 2 == 0 ? dose : -dose;
+  }
+  return std::abs(sum) * std::sqrt(std::numbers::pi) / 4;
+}
+
+/// The second pass, over the points above the threshold.
+struct NoiseSurvey {
+  double air_points = 0;
+  double air_variance = 0;  ///< In tolerances squared.
+  double other_points = 0;
+  double roughness = 0;
+
+  void add(const NoiseSurvey& other) {
+    air_points += other.air_points;
+    air_variance += other.air_variance;
+    other_points += other.other_points;
+    roughness += other.roughness;
+  }
+};
+
+/// Air is judged as a whole or not at all: choosing its points by their own errors would favour low doses.
+void survey_noise(Scales& scales, const DoseGrid& evaluated, const Pairing& pairing,
+                  const Criteria& criteria) {
+  const auto survey =
+      add_up<NoiseSurvey>(pairing, [&](NoiseSurvey& sums, std::size_t /*index*/, const DosePair& pair) {
+        const Judged point = weigh(pair, scales, criteria);
+        if (!pair.evaluated || !point.counts()) return;
+        if (pair.is_air) {
+          ++sums.air_points;
+          sums.air_variance += squared(point.noise / point.tolerance);
+          return;
+        }
+        ++sums.other_points;
+        if (!pairing.evaluated_has_uncertainty) sums.roughness += roughness_at(evaluated, pair.position_cm);
+      });
+  // At half the tolerance, noise alone takes one point in twenty past it.
+  const bool is_precise = survey.air_variance > 0 && 4 * survey.air_variance <= survey.air_points;
+  scales.judges_air = is_precise || survey.other_points == 0;
+  scales.roughness =
+      survey.roughness / std::max(survey.other_points, 1.0) * scales.evaluated_factor / scales.peak;
+}
+
+void search_neighbourhood(Judged& point, const DoseGrid& evaluated, const Scales& scales,
+                          const Criteria& criteria) {
+  const double unit = scales.peak / scales.evaluated_factor;
+  point.gamma = gamma_index(evaluated, point.position_cm, point.reference * unit, point.tolerance * unit,
+                            criteria.distance_cm);
+  for (std::size_t i = 0; i < 3; ++i) {
+    const auto shifted = [&](double by_cm) {
+      Point at = point.position_cm;
+      at[i] = std::clamp(at[i] + by_cm, evaluated.axes[i].edges_cm().front(),
+                         evaluated.axes[i].edges_cm().back());
+      const auto value = sample(evaluated, at);
+      return value ? value->dose / unit : point.reference + point.difference;
+    };
+    point.change_on_shift[i] = (shifted(criteria.distance_cm) - shifted(-criteria.distance_cm)) / 2;
+  }
+}
+
+/// Sums over points that the verdict rests on.
+struct PointSums {
+  enum Sum : std::uint8_t {
+    kPoints,
+    kReference,
+    kDifference,
+    kSquares,
+    kInexact,
+    kZPoints,
+    kZ,
+    kZSquares,
+    kWithin2,
+    kWithin3,
+    kPassing,
+    kAgreeing,
+    kTolerance,
+    kVariance,
+    kScaling,
+    kShiftX,
+    kShiftY,
+    kShiftZ,
+    kCount
+  };
+  std::array<double, kCount> sums{};
+  double largest = 0;
+  Point largest_at_cm{};
+
+  void add(const Judged& point, const Scales& scales) {
+    const double size = std::abs(point.difference);
+    const double from_scaling = scales.factor_uncertainty * std::abs(point.reference);
+    const double noise = std::hypot(point.noise, from_scaling);
+    const bool is_close = size <= point.tolerance * (1 + kRounding);
+    const bool trusts_gamma = std::hypot(noise, scales.roughness) <= point.tolerance;
+    if (sums[kPoints]++ == 0 || size > std::abs(largest)) {
+      largest = point.difference;
+      largest_at_cm = point.position_cm;
+    }
+    sums[kReference] += point.reference;
+    sums[kDifference] += point.difference;
+    sums[kSquares] += squared(point.difference);
+    sums[kPassing] += is_close || (point.passes_gamma() && trusts_gamma) ? 1 : 0;
+    sums[kAgreeing] += is_close || point.passes_gamma() || size <= kAgreeingSigmas * noise ? 1 : 0;
+    sums[kTolerance] += point.tolerance;
+    sums[kVariance] += squared(point.noise);
+    sums[kScaling] += from_scaling;
+    for (std::size_t i = 0; i < 3; ++i) sums[kShiftX + i] += point.change_on_shift[i];
+    sums[kInexact] += point.has_exact_error ? 0 : 1;
+    if (point.standard_error == 0) return;
+    const double z = point.difference / std::hypot(point.standard_error, from_scaling);
+    ++sums[kZPoints];
+    sums[kZ] += z;
+    sums[kZSquares] += z * z;
+    sums[kWithin2] += std::abs(z) <= 2 ? 1 : 0;
+    sums[kWithin3] += std::abs(z) <= 3 ? 1 : 0;
+  }
+
+  void add(const PointSums& other) {
+    if (sums[kPoints] == 0 || std::abs(other.largest) > std::abs(largest)) {
+      largest = other.largest;
+      largest_at_cm = other.largest_at_cm;
+    }
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += other.sums[i];
+  }
+};
+
+/// The last pass.
+struct Totals {
+  PointSums pooled;        ///< Where the two doses pooled are above the threshold.
+  PointSums by_reference;  ///< Where the reference is.
+  GammaSummary gamma;      ///< With sums in place of the rate and the mean.
+  std::size_t uncovered = 0;
+  std::size_t in_air = 0;
+
+  void add(const Totals& other) {
+    pooled.add(other.pooled);
+    by_reference.add(other.by_reference);
+    add(other.gamma);
+    uncovered += other.uncovered;
+    in_air += other.in_air;
+  }
+  void add(const GammaSummary& more) {
+    gamma = {gamma.points + more.points, gamma.pass_rate + more.pass_rate, gamma.mean + more.mean,
+             std::max(gamma.largest, more.largest)};
+  }
+};
+
+Totals judge_points(const DoseGrid& evaluated, const Pairing& pairing, const Scales& scales,
+                    const Criteria& criteria, bool leaves_out_air) {
+  return add_up<Totals>(pairing, [&](Totals& totals, std::size_t /*index*/, const DosePair& pair) {
+    Judged point = weigh(pair, scales, criteria);
+    if (!point.counts()) return;
+    // A planning system gives no dose outside the body.
+    const bool is_set_to_0 = pair.reference.dose == 0 || !pair.evaluated || pair.evaluated->dose == 0;
+    if (leaves_out_air && pair.is_air && (!scales.judges_air || is_set_to_0)) {
+      ++totals.in_air;
+      return;
+    }
+    if (pair.evaluated) {
+      search_neighbourhood(point, evaluated, scales, criteria);
+      if (point.counts_for_verdict) totals.pooled.add(point, scales);
+      if (point.counts_for_gamma) totals.by_reference.add(point, scales);
+    } else {
+      ++totals.uncovered;
+    }
+    if (point.counts_for_gamma)
+      totals.add(GammaSummary{1, point.passes_gamma() ? 1.0 : 0.0, point.gamma, point.gamma});
+  });
+}
+
+void give_verdict(Comparison& comparison, const PointSums& points, const Criteria& criteria) {
+  using enum PointSums::Sum;
+  const auto& sums = points.sums;
+  comparison.points = static_cast<std::size_t>(sums[kPoints]) + comparison.uncovered;
+  if (sums[kPoints] == 0) return;
+  const auto mean = [&](PointSums::Sum sum) { return sums[sum] / sums[kPoints]; };
+  comparison.differences = {mean(kDifference), std::sqrt(mean(kSquares)), points.largest,
+                            points.largest_at_cm, sums[kDifference] / sums[kReference]};
+  if (const double count = sums[kZPoints]; count > 0 && sums[kInexact] == 0) {
+    comparison.z_scores = {sums[kZ] / count, std::sqrt(sums[kZSquares] / count), sums[kWithin2] / count,
+                           sums[kWithin3] / count};
+  }
+  comparison.passing_share = sums[kPassing] / static_cast<double>(comparison.points);
+  comparison.agreeing_share = sums[kAgreeing] / static_cast<double>(comparison.points);
+  comparison.noise = std::sqrt(mean(kVariance) + squared(mean(kScaling)));
+  comparison.passing_mean_difference =
+      mean(kTolerance) + std::hypot(mean(kShiftX), mean(kShiftY), mean(kShiftZ));
+  const double mean_error = mean(kScaling) + kVoxelCorrelation * std::sqrt(sums[kVariance]) / sums[kPoints];
+  comparison.allowed_mean_difference = comparison.passing_mean_difference + kAgreeingSigmas * mean_error;
+
+  const auto meets = [&](double share, double most_difference) {
+    return share >= criteria.pass_rate &&
+           std::abs(comparison.differences.mean) <= most_difference + kRounding;
+  };
+  if (meets(comparison.passing_share, comparison.passing_mean_difference)) {
+    comparison.verdict = Verdict::kAgree;
+  } else if (meets(comparison.agreeing_share, comparison.allowed_mean_difference)) {
+    comparison.verdict = Verdict::kTooNoisy;
+  }
+}
+
+}  // namespace
+
+Comparison compare_doses(const DoseGrid& evaluated, const Pairing& pairing, const Criteria& criteria) {
+  Survey survey = survey_doses(pairing, true);
+  // Where air has all the dose, it is what is to be compared.
+  const bool has_other_dose = survey.covered_reference.peak().dose > 0;
+  if (!has_other_dose) survey = survey_doses(pairing, false);
+  Comparison comparison;
+  comparison.outside = survey.outside;
+  if (survey.covered_reference.peak().dose <= 0) return comparison;
+  comparison.evaluated_peak = survey.evaluated.peak();
+  comparison.reference_peak = survey.reference.peak();
+
+  Scales scales = find_scales(survey, criteria);
+  survey_noise(scales, evaluated, pairing, criteria);
+  const Totals totals = judge_points(evaluated, pairing, scales, criteria, has_other_dose);
+  comparison.uncovered = totals.uncovered;
+  comparison.in_air = totals.in_air;
+  comparison.gamma = totals.gamma;
+  comparison.gamma.pass_rate /= static_cast<double>(totals.gamma.points);  // The peak is always among them.
+  comparison.gamma.mean /= static_cast<double>(totals.gamma.points);
+  // If the evaluated dose is far lower and the less noisy, the pooled dose passes the threshold nowhere.
+  give_verdict(comparison, totals.pooled.sums[PointSums::kPoints] > 0 ? totals.pooled : totals.by_reference,
+               criteria);
+  comparison.noise = std::hypot(comparison.noise, scales.roughness);
+  return comparison;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "sim/result/dose_grid.h"
+#include "sim/result/pairing.h"
+
+namespace voxdose {
+
+struct Criteria {
+  double dose_share = 0.02;  ///< The dose tolerance, as a share of the reference's peak or of its local dose.
+  double distance_cm = 0.2;
+  bool local = false;
+  double threshold = 0.1;  ///< Points below this share of the reference's peak are left out.
+  double pass_rate = 0.95;
+  bool normalize_to_peak = false;  ///< Scale the evaluated dose so that the two peaks are equal.
+  /// The relative standard error of the ratio of the two doses' scales, which all points have in common.
+  double scale_uncertainty = 0;
+};
+
+/// Evaluated less reference, as shares of the reference's peak.
+struct Differences {
+  double mean = 0;
+  double rms = 0;
+  double largest = 0;  ///< By size, with its sign.
+  Point largest_at_cm{};
+  double of_sums = 0;  ///< Not of the peak: the ratio of the two doses' sums, less 1.
+};
+
+/// Differences over their combined standard errors.
+struct ZScores {
+  double mean = 0;
+  double rms = 0;
+  double share_within_2 = 0;
+  double share_within_3 = 0;
+};
+
+struct GammaSummary {
+  std::size_t points = 0;  ///< Chosen by the reference dose alone, as is the custom.
+  double pass_rate = 0;
+  double mean = 0;
+  double largest = 0;
+};
+
+enum class Verdict : std::uint8_t {
+  kAgree,     ///< The criteria are met, with no help from noise.
+  kDisagree,  ///< They are missed by more than noise can explain.
+  kTooNoisy
+};
+
+struct Comparison {
+  Estimate reference_peak;
+  Estimate evaluated_peak;  ///< Before any normalising.
+  /// Chosen by the two doses pooled: choosing by one would favour the points where its noise is upward.
+  std::size_t points = 0;
+  std::size_t uncovered = 0;  ///< Those of them that the evaluated dose does not reach. They fail.
+  std::size_t outside = 0;    ///< All points that it does not reach, whatever their dose.
+  std::size_t in_air = 0;     ///< Points above the threshold that were left out, being too noisy or set to 0.
+  Differences differences;
+  std::optional<ZScores> z_scores;  ///< Only if the standard errors are exact.
+  GammaSummary gamma;
+
+  /// The share of points with a difference within the tolerance, or with gamma <= 1 and noise within the
+  /// tolerance. In more noise the search finds a match for any dose.
+  double passing_share = 0;
+  /// The share with gamma <= 1, or with a difference within the tolerance or three standard errors.
+  double agreeing_share = 0;
+  double noise = 0;  ///< The rms standard error of the differences, as a share of the peak.
+  /// The tolerance, plus the effect of a shift by the distance criterion; as a share of the peak.
+  double passing_mean_difference = 0;
+  double allowed_mean_difference = 0;  ///< The same, plus statistics.
+  Verdict verdict = Verdict::kDisagree;
+};
+
+/// Gamma searches `evaluated`. If the reference has no dose where the evaluated one reaches, only `outside`
+/// is set, and `points` is 0. It needs no memory to speak of.
+Comparison compare_doses(const DoseGrid& evaluated, const Pairing& pairing, const Criteria& criteria);
+
+}  // namespace voxdose

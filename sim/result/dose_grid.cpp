@@ -1,0 +1,214 @@
+#include "sim/result/dose_grid.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "sim/core/input_error.h"
+#include "sim/core/text.h"
+
+namespace voxdose {
+namespace {
+
+/// Positions that differ by less than this share of a voxel are the same, rounded in two ways.
+constexpr double kRounding = 1e-4;
+
+/// The weights of a run of voxels along one axis. They sum to 1.
+class AxisWeights {
+ public:
+  AxisWeights(const Axis& axis, double centre_cm, double box_cm)
+      : axis_(&axis), first_(axis.index_at(centre_cm)), last_(first_) {
+    averages_ = box_cm > axis.width_cm(first_) * (1 + kRounding);
+    if (averages_) {
+      low_cm_ = std::max(centre_cm - box_cm / 2, axis.edges_cm().front());
+      high_cm_ = std::min(centre_cm + box_cm / 2, axis.edges_cm().back());
+      first_ = axis.index_at(low_cm_);
+      last_ = axis.index_at(high_cm_);
+      return;
+    }
+    const std::vector<double>& centres = axis.centres_cm();
+    const double offset = (centre_cm - centres[first_]) / axis.width_cm(first_);
+    if (offset < -kRounding && first_ > 0) --first_;
+    if (offset > kRounding && last_ + 1 < axis.size()) ++last_;
+    if (first_ != last_) share_of_last_ = (centre_cm - centres[first_]) / (centres[last_] - centres[first_]);
+  }
+
+  [[nodiscard]] std::size_t first() const { return first_; }
+  [[nodiscard]] std::size_t last() const { return last_; }
+  [[nodiscard]] double weight(std::size_t index) const {
+    if (!averages_) return index == last_ ? share_of_last_ : 1 - share_of_last_;
+    const std::vector<double>& edges = axis_->edges_cm();
+    return (std::min(high_cm_, edges[index + 1]) - std::max(low_cm_, edges[index])) / (high_cm_ - low_cm_);
+  }
+
+ private:
+  const Axis* axis_;
+  std::size_t first_;
+  std::size_t last_;
+  bool averages_ = false;
+  double share_of_last_ = 1;
+  double low_cm_ = 0;
+  double high_cm_ = 0;
+};
+
+std::array<std::size_t, 3> indices_of(const Axes& axes, std::size_t voxel) {
+  const std::size_t row = voxel / axes[0].size();
+  return {voxel % axes[0].size(), row % axes[1].size(), row / axes[1].size()};
+}
+
+}  // namespace
+
+Axis::Axis(std::vector<double> edges_cm) : edges_cm_(std::move(edges_cm)) {
+  assert(edges_cm_.size() >= 2 && std::ranges::is_sorted(edges_cm_));
+  for (std::size_t i = 1; i < edges_cm_.size(); ++i)
+    centres_cm_.push_back((edges_cm_[i - 1] + edges_cm_[i]) / 2);
+}
+
+Axis::Axis(std::vector<double> edges_cm, std::vector<double> centres_cm)
+    : edges_cm_(std::move(edges_cm)), centres_cm_(std::move(centres_cm)) {
+  assert(edges_cm_.size() == centres_cm_.size() + 1);
+}
+
+bool Axis::holds(double cm) const {
+  return cm >= edges_cm_.front() - kRounding * width_cm(0) &&
+         cm <= edges_cm_.back() + kRounding * width_cm(size() - 1);
+}
+
+std::size_t Axis::index_at(double cm) const {
+  const auto inner = edges_cm_.begin() + 1;
+  return static_cast<std::size_t>(std::upper_bound(inner, edges_cm_.end() - 1, cm) - inner);
+}
+
+Axes axes_of(const Grid& grid) {
+  Axes axes;
+  for (std::size_t i = 0; i < 3; ++i) {
+    std::vector<double> edges;
+    for (int edge = 0; edge <= grid.shape[i]; ++edge)
+      edges.push_back(grid.corner_cm[i] + edge * grid.voxel_cm[i]);
+    axes[i] = Axis(std::move(edges));
+  }
+  return axes;
+}
+
+bool same_voxels(const Axes& a, const Axes& b) {
+  return std::ranges::equal(a, b, [](const Axis& one, const Axis& other) {
+    return std::ranges::equal(one.edges_cm(), other.edges_cm(), [&](double x, double y) {
+      return std::abs(x - y) <= kRounding * one.width_cm(one.index_at(x));
+    });
+  });
+}
+
+Point DoseGrid::centre_cm(std::size_t voxel) const {
+  const auto [x, y, z] = indices_of(axes, voxel);
+  return {axes[0].centres_cm()[x], axes[1].centres_cm()[y], axes[2].centres_cm()[z]};
+}
+
+Point DoseGrid::voxel_cm(std::size_t voxel) const {
+  const auto [x, y, z] = indices_of(axes, voxel);
+  return {axes[0].width_cm(x), axes[1].width_cm(y), axes[2].width_cm(z)};
+}
+
+void DoseGrid::scale(double factor) {
+  for (double& value : dose) value *= factor;
+  for (double& value : uncertainty) value *= factor;
+}
+
+std::optional<Sample> sample(const DoseGrid& grid, const Point& centre_cm, const Point& box_cm) {
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (!grid.axes[i].holds(centre_cm[i])) return std::nullopt;
+  }
+  const AxisWeights along_x(grid.axes[0], centre_cm[0], box_cm[0]);
+  const AxisWeights along_y(grid.axes[1], centre_cm[1], box_cm[1]);
+  const AxisWeights along_z(grid.axes[2], centre_cm[2], box_cm[2]);
+  if (!grid.known.empty() && !grid.is_known(grid.index_at(centre_cm))) return std::nullopt;
+  double weights = 0;
+  double heaviest = 0;
+  double dose = 0;
+  double variance = 0;
+  double errors = 0;
+  for (std::size_t z = along_z.first(); z <= along_z.last(); ++z) {
+    for (std::size_t y = along_y.first(); y <= along_y.last(); ++y) {
+      const double row_weight = along_z.weight(z) * along_y.weight(y);
+      for (std::size_t x = along_x.first(); x <= along_x.last(); ++x) {
+        const std::size_t index = grid.index(x, y, z);
+        const double weight = grid.is_known(index) ? row_weight * along_x.weight(x) : 0;
+        const Estimate voxel = grid.at(index);
+        weights += weight;
+        heaviest = std::max(heaviest, weight);
+        dose += weight * voxel.dose;
+        variance += (weight * voxel.uncertainty) * (weight * voxel.uncertainty);
+        errors += weight * voxel.uncertainty;
+      }
+    }
+  }
+  return Sample{{dose / weights, std::sqrt(variance) / weights},
+                errors / weights,
+                heaviest > (1 - kRounding) * weights};
+}
+
+double median_around(const Axes& axes, const std::vector<double>& values, std::size_t voxel) {
+  const std::array<std::size_t, 3> indices = indices_of(axes, voxel);
+  std::vector<double> around;
+  std::size_t stride = 1;
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (indices[i] > 0) around.push_back(values[voxel - stride]);
+    if (indices[i] + 1 < axes[i].size()) around.push_back(values[voxel + stride]);
+    stride *= axes[i].size();
+  }
+  std::ranges::sort(around);
+  return around.empty() ? values[voxel] : around[around.size() / 2];
+}
+
+Profile extract_profile(const DoseGrid& grid, const ScanLine& line) {
+  Profile profile{{}, !grid.uncertainty.empty()};
+  for (const double position : grid.axes[line.axis].centres_cm()) {
+    const auto value = sample(grid, line.point_at(position), line.box_cm());
+    if (!value) continue;
+    profile.points.push_back({position, {value->dose, value->uncertainty}});
+    if (!value->is_one_voxel) profile.has_uncertainty = false;
+  }
+  return profile;
+}
+
+DoseGrid collapse_to_line(const DoseGrid& grid, const ScanLine& line) {
+  DoseGrid collapsed;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const std::vector<double>& edges = grid.axes[i].edges_cm();
+    collapsed.axes[i] = i == line.axis ? grid.axes[i] : Axis({edges.front(), edges.back()});
+  }
+  for (const double position : grid.axes[line.axis].centres_cm()) {
+    const auto value = sample(grid, line.point_at(position), line.box_cm());
+    collapsed.dose.push_back(value ? value->dose : 0);
+    collapsed.known.push_back(value ? 1 : 0);
+  }
+  return collapsed;
+}
+
+std::string format_extent(const Axes& axes) {
+  return format_extent({axes[0].edges_cm().front(), axes[1].edges_cm().front(), axes[2].edges_cm().front()},
+                       {axes[0].edges_cm().back(), axes[1].edges_cm().back(), axes[2].edges_cm().back()});
+}
+
+ScanLine place_line(const DoseGrid& grid, std::size_t axis, const LineArguments& arguments) {
+  const ScanLine line{axis, arguments.through_cm.value_or(grid.middle_cm()),
+                      arguments.average_cm.value_or(0)};
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (i == axis || grid.axes[i].holds(line.through_cm[i])) continue;
+    throw InputError("--through", "the line {} misses the grid ({}). Give a point inside it, in cm.",
+                     format_line(line), format_extent(grid.axes));
+  }
+  return line;
+}
+
+std::string format_line(const ScanLine& line) {
+  const std::size_t first = line.axis == 0 ? 1 : 0;
+  const std::size_t second = line.axis == 2 ? 1 : 2;
+  return fmt::format(
+      "along {} at {} = {:g}, {} = {:g} cm{}", "xyz"[line.axis], "xyz"[first],
+      without_rounding(line.through_cm[first]), "xyz"[second], without_rounding(line.through_cm[second]),
+      line.average_cm > 0 ? fmt::format(", averaged over {0:g} x {0:g} cm", line.average_cm) : "");
+}
+
+}  // namespace voxdose

@@ -1,0 +1,293 @@
+#include "sim/result/gamma.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <queue>
+#include <vector>
+
+// Branch and bound. Lengths are in units of the distance criterion, from the reference point, and doses in
+// units of the tolerance, from the reference dose: gamma is then the distance from the origin to the dose's
+// graph in 4 dimensions. Within a cell the graph is close to a plane, whose distance has a closed form; a
+// cell is halved until that is close enough, or until it cannot beat the best match so far.
+
+namespace voxdose {
+namespace {
+
+constexpr int kMaxHalvings = 12;  // Each quarters the gap between the plane and the graph.
+
+/// The space between eight voxel centres, or a part of it.
+struct Cell {
+  Point low{};
+  Point high{};
+  std::array<double, 8> corners{};  ///< Bit i of the index is set at the high end of axis i.
+};
+
+double squared(double value) { return value * value; }
+
+double gap_to_zero(double low, double high) { return std::max({low, -high, 0.0}); }
+
+/// The dose as `middle + slope . (r - centre)`, wrong by `error` at most.
+struct Plane {
+  double middle = 0;
+  Point slope{};
+  Point centre{};
+  double error = 0;
+
+  [[nodiscard]] double at(const Point& r) const {
+    return middle + slope[0] * (r[0] - centre[0]) + slope[1] * (r[1] - centre[1]) +
+           slope[2] * (r[2] - centre[2]);
+  }
+};
+
+Point corner_of(const Cell& cell, std::size_t corner) {
+  return {(corner & 1) != 0 ? cell.high[0] : cell.low[0], (corner & 2) != 0 ? cell.high[1] : cell.low[1],
+          (corner & 4) != 0 ? cell.high[2] : cell.low[2]};
+}
+
+Plane fit_plane(const Cell& cell) {
+  Plane plane;
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    plane.middle += cell.corners[corner] / 8;
+    for (std::size_t i = 0; i < 3; ++i)
+      plane.slope[i] += (corner >> i & 1) != 0 ? cell.corners[corner] : -cell.corners[corner];
+  }
+  for (std::size_t i = 0; i < 3; ++i) {
+    plane.slope[i] /= 4 * (cell.high[i] - cell.low[i]);
+    plane.centre[i] = (cell.low[i] + cell.high[i]) / 2;
+  }
+  // What the plane leaves out is trilinear too, so it is largest at a corner.
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    plane.error = std::max(plane.error, std::abs(cell.corners[corner] - plane.at(corner_of(cell, corner))));
+  }
+  return plane;
+}
+
+/// Minimises |r|^2 + plane(r)^2 in the cell. At the minimum r = clamp(-d slope), where d = plane(r). The
+/// excess d - plane(r(d)) rises with d and is linear between the values at which a coordinate meets a face.
+Point nearest_on_plane(const Plane& plane, const Cell& cell) {
+  const auto position = [&](double d) {
+    Point r;
+    for (std::size_t i = 0; i < 3; ++i) r[i] = std::clamp(-d * plane.slope[i], cell.low[i], cell.high[i]);
+    return r;
+  };
+  const auto excess = [&](double d) { return d - plane.at(position(d)); };
+
+  double reach = 0;
+  for (std::size_t i = 0; i < 3; ++i) reach += std::abs(plane.slope[i]) * (cell.high[i] - cell.low[i]) / 2;
+  double below = plane.middle - reach;
+  double above = plane.middle + reach;
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (plane.slope[i] == 0) continue;
+    for (const double face : {cell.low[i], cell.high[i]}) {
+      const double d = -face / plane.slope[i];
+      if (d > below && d < above) (excess(d) < 0 ? below : above) = d;
+    }
+  }
+  const double shortfall = -excess(below);
+  const double rise = excess(above) + shortfall;
+  return position(rise > 0 ? below + (above - below) * shortfall / rise : below);
+}
+
+double dose_in(const Cell& cell, const Point& r) {
+  std::array<double, 8> values = cell.corners;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const double share = (r[i] - cell.low[i]) / (cell.high[i] - cell.low[i]);
+    for (std::size_t j = 0; j < (4U >> i); ++j)
+      values[j] = values[2 * j] + share * (values[2 * j + 1] - values[2 * j]);
+  }
+  return values[0];
+}
+
+double distance_to(const Point& r, double dose) {
+  return std::sqrt(squared(r[0]) + squared(r[1]) + squared(r[2]) + squared(dose));
+}
+
+/// The best match on the line through `r` along the steepest axis. The dose is linear along it, so this is
+/// exact, and it makes up for the plane's error, which in a steep gradient can be many tolerances.
+double match_near(const Cell& cell, const Plane& plane, Point r) {
+  const auto axis =
+      static_cast<std::size_t>(std::ranges::max_element(plane.slope, {}, squared) - plane.slope.begin());
+  const double low = cell.low[axis];
+  const double high = cell.high[axis];
+  r[axis] = low;
+  const double at_low = dose_in(cell, r);
+  r[axis] = high;
+  const double slope = (dose_in(cell, r) - at_low) / (high - low);
+  const double at_zero = at_low - slope * low;
+  r[axis] = std::clamp(-at_zero * slope / (1 + squared(slope)), low, high);
+  return distance_to(r, at_zero + slope * r[axis]);
+}
+
+/// The distance to the slab about the plane that holds the graph.
+double lower_bound(const Cell& cell, Plane plane) {
+  Point r;
+  for (std::size_t i = 0; i < 3; ++i) r[i] = std::clamp(0.0, cell.low[i], cell.high[i]);
+  if (std::abs(plane.at(r)) <= plane.error) return distance_to(r, 0);
+  plane.middle -= std::copysign(plane.error, plane.at(r));
+  r = nearest_on_plane(plane, cell);
+  return distance_to(r, plane.at(r));
+}
+
+/// The lower or upper half along an axis.
+Cell half_of(Cell cell, std::size_t axis, bool upper) {
+  (upper ? cell.low : cell.high)[axis] = (cell.low[axis] + cell.high[axis]) / 2;
+  const std::size_t bit = std::size_t{1} << axis;
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    if ((corner & bit) != 0) continue;
+    cell.corners[upper ? corner : corner | bit] = (cell.corners[corner] + cell.corners[corner | bit]) / 2;
+  }
+  return cell;
+}
+
+/// A cell that may hold a better match than the one in hand.
+struct Candidate {
+  double bound = 0;  ///< No match in it is better.
+  Cell cell;
+  int halvings = 0;
+};
+
+/// The cell with the lowest bound is halved first, so none is halved that a later match would have ruled out.
+class Search {
+ public:
+  explicit Search(double first_match) : best_(first_match) {}
+
+  [[nodiscard]] const double& best() const { return best_; }
+
+  void add(const Cell& cell, int halvings) {
+    const auto [least, most] = std::ranges::minmax(cell.corners);
+    if (!may_improve(gap_squared(cell) + squared(gap_to_zero(least, most)))) return;
+    const Plane plane = fit_plane(cell);
+    const double bound = lower_bound(cell, plane);
+    if (bound >= best_ - kGammaAccuracy) return;
+    best_ = std::min(best_, match_near(cell, plane, nearest_on_plane(plane, cell)));
+    if (bound < best_ - kGammaAccuracy && halvings < kMaxHalvings) open_.push({bound, cell, halvings});
+  }
+
+  void refine() {
+    while (!open_.empty() && open_.top().bound < best_ - kGammaAccuracy) {
+      const Candidate next = open_.top();
+      open_.pop();
+      add_eighths<2>(next.cell, next.halvings + 1);
+    }
+  }
+
+ private:
+  struct HasHigherBound {
+    bool operator()(const Candidate& a, const Candidate& b) const { return a.bound > b.bound; }
+  };
+
+  static double gap_squared(const Cell& cell) {
+    double sum = 0;
+    for (std::size_t i = 0; i < 3; ++i) sum += squared(gap_to_zero(cell.low[i], cell.high[i]));
+    return sum;
+  }
+
+  [[nodiscard]] bool may_improve(double bound_squared) const {
+    return best_ > kGammaAccuracy && bound_squared < squared(best_ - kGammaAccuracy);
+  }
+
+  /// The half nearer to the origin goes first, as it is likely to rule out the other.
+  template <std::size_t kAxis>
+  void add_eighths(const Cell& cell, int halvings) {
+    const bool upper_is_nearer = cell.low[kAxis] + cell.high[kAxis] < 0;
+    for (const bool upper : {upper_is_nearer, !upper_is_nearer}) {
+      const Cell half = half_of(cell, kAxis, upper);
+      if constexpr (kAxis == 0) {
+        add(half, halvings);
+      } else if (may_improve(gap_squared(half))) {
+        add_eighths<kAxis - 1>(half, halvings);
+      }
+    }
+  }
+
+  double best_;
+  std::priority_queue<Candidate, std::vector<Candidate>, HasHigherBound> open_;
+};
+
+/// One cell's extent along an axis, and the voxels at its two ends.
+struct Interval {
+  double low = 0;
+  double high = 0;
+  std::array<std::size_t, 2> voxels{};
+};
+
+/// The cells along one axis: n - 1 between n centres, and one from each outer centre to the face.
+class AxisCells {
+ public:
+  AxisCells(const Axis& axis, double origin_cm, double distance_cm)
+      : axis_(&axis), origin_cm_(origin_cm), distance_cm_(distance_cm), home_(axis.index_at(origin_cm)) {
+    if (origin_cm > axis.centres_cm()[home_]) ++home_;
+  }
+
+  /// Goes outward from the origin, for as long as `visit` returns true on either side.
+  template <class Visit>
+  void outward(Visit visit) const {
+    bool up = visit(interval(home_));
+    bool down = up;
+    for (std::size_t step = 1; up || down; ++step) {
+      up = up && home_ + step <= axis_->size() && visit(interval(home_ + step));
+      down = down && step <= home_ && visit(interval(home_ - step));
+    }
+  }
+
+ private:
+  [[nodiscard]] Interval interval(std::size_t cell) const {
+    const bool is_first = cell == 0;
+    const bool is_last = cell == axis_->size();
+    const double low = is_first ? axis_->edges_cm().front() : axis_->centres_cm()[cell - 1];
+    const double high = is_last ? axis_->edges_cm().back() : axis_->centres_cm()[cell];
+    return {(low - origin_cm_) / distance_cm_,
+            (high - origin_cm_) / distance_cm_,
+            {is_first ? cell : cell - 1, is_last ? cell - 1 : cell}};
+  }
+
+  const Axis* axis_;
+  double origin_cm_;
+  double distance_cm_;
+  std::size_t home_;
+};
+
+/// Visits the cells that reach within `radius` of the origin. `visit` may shrink the radius as it goes.
+template <class Visit>
+void for_cells_within(const std::array<AxisCells, 3>& along, const double& radius, Visit visit) {
+  const auto gap = [](const Interval& interval) { return squared(gap_to_zero(interval.low, interval.high)); };
+  along[2].outward([&](const Interval& z) {
+    if (gap(z) >= squared(radius)) return false;
+    along[1].outward([&](const Interval& y) {
+      if (gap(z) + gap(y) >= squared(radius)) return false;
+      along[0].outward([&](const Interval& x) {
+        if (gap(z) + gap(y) + gap(x) >= squared(radius)) return false;
+        visit(x, y, z);
+        return true;
+      });
+      return true;
+    });
+    return true;
+  });
+}
+
+}  // namespace
+
+double gamma_index(const DoseGrid& evaluated, const Point& point_cm, double dose, double tolerance,
+                   double distance_cm) {
+  const auto here = sample(evaluated, point_cm);
+  Search search(here ? std::min(kMaxGamma, std::abs(here->dose - dose) / tolerance) : kMaxGamma);
+  const auto cells = [&](std::size_t i) { return AxisCells(evaluated.axes[i], point_cm[i], distance_cm); };
+  const std::array along = {cells(0), cells(1), cells(2)};
+
+  for_cells_within(along, search.best(), [&](const Interval& x, const Interval& y, const Interval& z) {
+    Cell cell{.low = {x.low, y.low, z.low}, .high = {x.high, y.high, z.high}};
+    for (std::size_t corner = 0; corner < 8; ++corner) {
+      const std::size_t voxel =
+          evaluated.index(x.voxels[corner & 1], y.voxels[corner >> 1 & 1], z.voxels[corner >> 2]);
+      if (!evaluated.is_known(voxel)) return;
+      cell.corners[corner] = (evaluated.dose[voxel] - dose) / tolerance;
+    }
+    search.add(cell, 0);
+  });
+  search.refine();
+  return search.best();
+}
+
+}  // namespace voxdose

@@ -1,0 +1,87 @@
+#include "sim/result/influence.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+
+#include "sim/result/run_record.h"
+
+namespace voxdose {
+
+std::array<std::vector<double>, 3> rising_centres_cm(const Lattice& image) {
+  constexpr double kLeastCosine = 1 - 1e-6;
+  std::array<std::vector<double>, 3> centres;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const Point& step = image.step_cm[axis];
+    const auto along =
+        std::ranges::max_element(step, {}, [](double cm) { return std::abs(cm); }) - step.begin();
+    if (std::abs(step[along]) < kLeastCosine * std::hypot(step[0], step[1], step[2])) return {};
+    for (int i = 0; i < image.shape[axis]; ++i) {
+      const double middle = (image.face(axis, i) + image.face(axis, i + 1)) / 2;
+      centres[along].push_back(image.origin_cm[along] + middle * step[along]);
+    }
+    std::ranges::sort(centres[along]);
+  }
+  return centres;
+}
+
+MatrixLayout layout_of(const Problem& problem) {
+  MatrixLayout layout{{}, {}, problem.influence->threshold, problem.influence->regions};
+  for (std::uint32_t source = 0; source < problem.sources.size(); ++source) {
+    for (std::uint32_t part = 0; part < problem.sources[source].column_count(); ++part) {
+      layout.source.push_back(source);
+      layout.part.push_back(part);
+    }
+  }
+  return layout;
+}
+
+MatrixSummary summarise_matrix(const Sums& sums, double threshold) {
+  const std::size_t voxels = sums.low.size();
+  MatrixSummary summary{
+      .columns = sums.columns.size(), .fewest_histories = sums.histories, .threshold = threshold};
+  for (const ColumnSums& column : sums.columns) {
+    summary.entries += column.voxel_entries(voxels).size();
+    summary.unsampled_columns += column.histories == 0 ? 1 : 0;
+    if (column.histories != 0)
+      summary.fewest_histories = std::min(summary.fewest_histories, column.histories);
+  }
+  if (threshold == 0 || summary.entries == 0) return summary;
+
+  std::vector<double> kept(voxels);
+  double dropped = 0;
+  for (const ColumnSums& column : sums.columns) {
+    for (const MatrixEntry& entry : column.voxel_entries(voxels))
+      kept[row_of(entry.key)] += entry.value.rounded_sum();
+    dropped += static_cast<double>(column.dropped);
+  }
+  double all_kept = 0;
+  double missing = 0;
+  double squares = 0;
+  for (std::size_t voxel = 0; voxel < voxels; ++voxel) {
+    if (kept[voxel] == 0) continue;
+    const auto whole = static_cast<double>(sums.sum(voxel));
+    all_kept += kept[voxel];
+    missing += whole * std::max(whole - kept[voxel], 0.0);
+    squares += whole * whole;
+  }
+  summary.dropped_energy = dropped / (dropped + all_kept);
+  summary.dropped_high_dose = missing / squares;
+  return summary;
+}
+
+WeightedDose apply_weights(const SparseColumns& matrix, std::span<const double> weights) {
+  assert(weights.size() == matrix.columns());
+  WeightedDose result{std::vector<double>(matrix.rows), std::vector<double>(matrix.rows)};
+  for (std::size_t column = 0; column < weights.size(); ++column) {
+    for (std::int64_t entry = matrix.starts[column]; entry < matrix.starts[column + 1]; ++entry) {
+      const double error = weights[column] * matrix.uncertainty[entry];
+      result.dose[matrix.indices[entry]] += weights[column] * matrix.dose[entry];
+      result.uncertainty[matrix.indices[entry]] += error * error;
+    }
+  }
+  for (double& variance : result.uncertainty) variance = std::sqrt(variance);
+  return result;
+}
+
+}  // namespace voxdose

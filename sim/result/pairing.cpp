@@ -1,0 +1,64 @@
+#include "sim/result/pairing.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace voxdose {
+namespace {
+
+/// With no densities and no uncertainties, all that gives away noise in air is that it has over twice the
+/// dose of its neighbours. So has the corner of a field, but that is little above the rest of the field.
+double highest_credible_dose(const DoseGrid& grid) {
+  constexpr double kMargin = 1.1;
+  const bool is_line = std::ranges::count(grid.axes, std::size_t{1}, &Axis::size) >= 2;
+  if (is_line || !grid.uncertainty.empty()) return HUGE_VAL;
+  double highest = 0;
+  for (std::size_t voxel = 0; voxel < grid.dose.size(); ++voxel) {
+    const double dose = grid.dose[voxel];
+    if (dose > highest && dose <= 2 * median_around(grid.axes, grid.dose, voxel)) highest = dose;
+  }
+  return kMargin * highest;
+}
+
+}  // namespace
+
+Pairing pair_with_grid(const DoseGrid& evaluated, const DoseGrid& reference, const Matter& evaluated_matter,
+                       const Matter& reference_matter) {
+  const auto at = [=, &evaluated, &reference](std::size_t voxel) -> std::optional<DosePair> {
+    if (!reference.is_known(voxel)) return std::nullopt;
+    const Point position_cm = reference.centre_cm(voxel);
+    DosePair pair{position_cm, sample(evaluated, position_cm, reference.voxel_cm(voxel)),
+                  reference.at(voxel)};
+    const bool is_in_phantom = evaluated_matter.is_known() && pair.evaluated;
+    pair.is_air = reference_matter.is_known() ? reference_matter.is_air(voxel) : is_in_phantom;
+    if (pair.is_air && is_in_phantom) pair.is_air = evaluated_matter.is_air(evaluated.index_at(position_cm));
+    return pair;
+  };
+  const bool knows_matter = evaluated_matter.is_known() || reference_matter.is_known();
+  const double evaluated_ceiling = knows_matter ? 0 : highest_credible_dose(evaluated);
+  const double reference_ceiling = knows_matter ? 0 : highest_credible_dose(reference);
+  const auto may_be_fluke = [=, &evaluated, &reference](std::size_t voxel) {
+    if (reference_matter.is_known()) return reference_matter.is_thin(voxel);
+    const std::size_t other = evaluated.index_at(reference.centre_cm(voxel));
+    if (evaluated_matter.is_known()) return evaluated_matter.is_thin(other);
+    return reference.dose[voxel] > reference_ceiling || evaluated.dose[other] > evaluated_ceiling;
+  };
+  return {reference.dose.size(), at, may_be_fluke, !evaluated.uncertainty.empty(),
+          !reference.uncertainty.empty()};
+}
+
+Pairing pair_with_scan(const DoseGrid& evaluated, std::span<const ProfilePoint> scan, const ScanLine& line,
+                       const Matter& evaluated_matter) {
+  const auto at = [=, &evaluated](std::size_t index) {
+    const Point position_cm = line.point_at(scan[index].position_cm);
+    DosePair pair{position_cm, sample(evaluated, position_cm, line.box_cm()), scan[index].value};
+    pair.is_air = evaluated_matter.is_known() && pair.evaluated &&
+                  evaluated_matter.is_air(evaluated.index_at(position_cm));
+    return std::optional(pair);
+  };
+  const auto has_error = [](const ProfilePoint& point) { return point.value.uncertainty > 0; };
+  return {scan.size(), at, [at](std::size_t index) { return at(index)->is_air; },
+          !evaluated.uncertainty.empty(), std::ranges::any_of(scan, has_error)};
+}
+
+}  // namespace voxdose

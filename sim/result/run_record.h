@@ -1,0 +1,133 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/patient.h"
+#include "sim/transport/step_policy.h"
+
+namespace voxdose {
+
+/// Histories `first` to `first + count - 1` of one random stream.
+struct HistoryRange {
+  std::uint64_t seed = 0;
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+
+  [[nodiscard]] std::uint64_t end() const { return first + count; }
+  friend auto operator<=>(const HistoryRange&, const HistoryRange&) = default;
+};
+
+/// Sorted, with neighbours joined, so that the list does not show how the histories were divided.
+std::vector<HistoryRange> joined(std::vector<HistoryRange> ranges);
+
+/// Two ranges, by their places in a list, that hold the same histories.
+struct Overlap {
+  std::size_t one = 0;
+  std::size_t other = 0;
+  HistoryRange shared;
+};
+
+/// With `across_seeds`, equal numbers are the same history whatever the seed, as they are in a phase space.
+std::optional<Overlap> find_overlap(std::span<const HistoryRange> ranges, bool across_seeds);
+
+/// What lets a run of beams calibrate the monitor units of another.
+struct BeamOutput {
+  std::string quality;  ///< Such as "divergent photons of mean energy 1.85 MeV". Empty if the sources differ.
+  double intensity =
+      0;  ///< Particles per steradian, per cm^2 or per primary for each history, over all beams.
+  double mean_mev = 0;  ///< Of the first beam's main particles.
+};
+
+/// How a result's histories relate to the real world.
+struct Exposure {
+  std::optional<double> histories_delivered;
+  /// The standard error of `histories_delivered`, as a share of it. All doses in Gy have this error in
+  /// common, and the uncertainties of the voxels and regions do not include it. 0 if the scale is exact.
+  double scale_uncertainty = 0;
+  BeamOutput output;
+};
+
+/// Such as "0.2.0".
+std::string_view version();
+
+inline constexpr std::size_t kMaxRanges = 1'000'000;
+
+enum class StopReason : std::uint8_t {
+  kCheckpoint,  ///< It had not stopped.
+  kHistories,
+  kTarget,
+  kMaxSeconds,
+  kInterrupted,
+  kPhaseSpaceEnd,
+  kNoDose,  ///< Nothing scored where the target is judged, and nothing else would have ended the run.
+  kMerged,
+};
+
+/// As the result file has it.
+std::string_view name_of(StopReason reason);
+std::optional<StopReason> stop_reason_named(std::string_view name);
+
+/// What a matrix's columns and rows stand for.
+struct MatrixLayout {
+  std::vector<std::uint32_t> source;  ///< Each column's place among the sources,
+  std::vector<std::uint32_t> part;    ///< and among that source's beamlets, positions or spots.
+  double threshold = 0;
+  std::vector<std::string> row_regions{};  ///< Only their voxels have rows. Empty if all voxels have.
+  /// The rising voxel centres along x, y and z of the image that the phantom came from, on which a planning
+  /// program has its structures. Empty without an image, or if that is oblique.
+  std::array<std::vector<double>, 3> image_centres_cm{};
+};
+
+/// Why a run ended, and the target that it had.
+struct RunEnding {
+  StopReason reason = StopReason::kHistories;
+  std::optional<double> target_uncertainty{};
+  std::optional<std::string> target_region{};
+  std::uint64_t next_test = 0;  ///< The count of histories at which the target is next tested, or was met.
+};
+
+/// How a result came about.
+struct RunRecord {
+  std::string version;
+  std::uint32_t physics_revision = 1;
+  std::string description;
+  std::string config;  ///< The resolved configuration as JSON, or empty if the problem was built in C++.
+  std::string device;  ///< Such as "CPU, 8 threads". Several are parted by semicolons.
+  std::uint64_t histories = 0;
+  std::uint64_t seed = 0;  ///< With `first_history`, the start of the first range.
+  std::uint64_t first_history = 0;
+  bool analog = false;
+  bool electron_transport = true;
+  double transport_seconds = 0;
+  std::uint64_t device_bytes = 0;
+  TransportLimits limits;
+  /// Of a result that was read, only the frame of reference is known, unless `has_whole_patient`.
+  PatientIdentity patient{};
+  bool has_whole_patient = false;  ///< As in a result that has not been saved, or one of format 1.
+  RunEnding ending{};
+  Exposure exposure{};
+  std::vector<HistoryRange> ranges{};
+  std::string fingerprint{};
+  bool shares_primaries =
+      false;  ///< With a phase space: equal history numbers then overlap whatever the seed.
+  std::optional<MatrixLayout> matrix{};
+  std::string configuration_folder{};  ///< Of a run from a configuration. No file keeps it in its contents.
+  bool is_on_gpu = false;              ///< The last run was. A file keeps it only in `config`.
+  bool is_weighted = false;            ///< `voxdose apply` made the dose, which is then in Gy.
+
+  /// Adds histories that it does not hold yet.
+  void cover(std::span<const HistoryRange> more);
+  /// Adds the names in a list such as `device` that it does not hold yet.
+  void add_devices(const std::string& names);
+};
+
+/// Such as "1,000 from number 0 of seed 1".
+std::string format_histories(const RunRecord& record);
+
+}  // namespace voxdose

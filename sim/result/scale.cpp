@@ -1,0 +1,102 @@
+#include "sim/result/scale.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "sim/core/text.h"
+#include "sim/result/doses.h"
+
+namespace voxdose {
+namespace {
+
+constexpr const char* kOption = "--prescribe";
+/// This much noise moves the D95 of an even dose by 5%.
+constexpr double kNoiseWorthANote = 0.03;
+constexpr double kMostMissingEnergy = 0.01;
+
+double prescribed_histories(const Prescription& prescription, const Doses& result, Notes& notes) {
+  const ScoredRegion& region = result.region(prescription.region, kOption);
+  const auto& percent = prescription.covered_percent;
+  const VoxelDoses doses = result.voxel_doses();
+  const std::optional<VoxelFigures> figures = summarise_region(region, result.grid, doses).by_volume;
+  if (!figures) {
+    throw InputError(kOption,
+                     "the matrix had no rows for some voxels of {}, so its doses are not known. Run it with "
+                     "this region among those of \"influence\".",
+                     in_quotes(region.name));
+  }
+  const std::string statistic = percent ? fmt::format("D{:g}", *percent) : "mean dose";
+  if (percent && figures->missing_energy > kMostMissingEnergy) {
+    throw InputError(
+        kOption,
+        "the matrix's threshold dropped {:.2g}% of the energy in {}, so its {} is too low. Prescribe "
+        "its mean dose, or run the matrix with a lower threshold.",
+        100 * figures->missing_energy, in_quotes(region.name), statistic);
+  }
+  if (percent == 0.0 && !figures->maximum) {
+    throw InputError(kOption,
+                     "the maximum of {} is noise in air. Prescribe its mean dose, or run more histories.",
+                     in_quotes(region.name));
+  }
+  const double dose = percent ? region_dvh(region.mask, doses)->dose_covering(*percent) : figures->mean;
+  if (dose == 0) {
+    throw InputError(
+        kOption,
+        "the {} of {} is 0, so no scale can raise it. Run more histories, or check that the beam "
+        "covers the region.",
+        statistic, in_quotes(region.name));
+  }
+  double noise = voxel_noise(region.mask, result.dose);
+  // The mean by volume is the noisier one if the region holds air.
+  if (!percent) {
+    noise = std::max(noise / std::sqrt(static_cast<double>(region.mask.voxel_count())),
+                     region.mean.uncertainty / region.mean.dose);
+  }
+  if (noise > kNoiseWorthANote) {
+    notes.push_back(
+        fmt::format("the {} of {} rests on {} with about {:.2g}% of noise, and so does the scale. Run more "
+                    "histories.",
+                    statistic, in_quotes(region.name), percent ? "voxels" : "a sum", 100 * noise));
+  }
+  return prescription.gray / dose;
+}
+
+}  // namespace
+
+std::string DoseScale::describe() const {
+  return fmt::format(
+      "{:.8g} histories{}", *histories,
+      uncertainty > 0
+          ? fmt::format(" +- {:.2g}%, which the uncertainty of every dose in Gy includes", 100 * uncertainty)
+          : "");
+}
+
+double DoseScale::total_error(const Estimate& scaled) const {
+  return std::hypot(scaled.uncertainty, uncertainty * scaled.dose);
+}
+
+DoseScale scale_doses(Doses& doses, const Scaling& scaling, Notes& notes) {
+  Exposure& exposure = doses.record.exposure;
+  const double rbe = scaling.rbe.value_or(1);
+  DoseScale scale{exposure.histories_delivered, std::nullopt, exposure.scale_uncertainty};
+  if (scaling.factor) scale.histories = *scaling.factor * scale.histories.value_or(1);
+  if (const auto& prescription = scaling.prescription)
+    scale = {prescribed_histories(*prescription, doses, notes) / rbe, prescription->gray};
+  if (!scale.histories) return scale;
+
+  const double factor = *scale.histories * rbe;
+  exposure.scale_uncertainty = scale.uncertainty;
+  DoseGrid& grid = doses.dose;
+  grid.scale(factor);
+  for (std::size_t voxel = 0; scale.uncertainty > 0 && voxel < grid.uncertainty.size(); ++voxel)
+    grid.uncertainty[voxel] = scale.total_error(grid.at(voxel));
+  for (ScoredRegion& region : doses.regions) {
+    region.mean = {region.mean.dose * factor, region.mean.uncertainty * factor};
+    region.mean.uncertainty = scale.total_error(region.mean);
+  }
+  return scale;
+}
+
+}  // namespace voxdose

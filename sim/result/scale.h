@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/core/input_error.h"
+#include "sim/result/dose_grid.h"
+#include "sim/result/doses.h"
+
+namespace voxdose {
+
+/// Asks that a region's dose be so many Gy.
+struct Prescription {
+  std::string region;
+  std::optional<double> covered_percent;  ///< Such as 95 for D95. Without it, the mean by volume.
+  double gray = 0;
+};
+
+struct Scaling {
+  std::optional<double> factor{};              ///< On top of the run's own scale.
+  std::optional<Prescription> prescription{};  ///< It takes the place of the factor and the run's scale.
+  std::optional<double> rbe{};                 ///< Makes the doses effective ones, the prescribed dose too.
+};
+
+/// What a result's doses were multiplied by: the number of histories in the real exposure.
+struct DoseScale {
+  std::optional<double> histories;
+  std::optional<double> prescribed_gray{};
+  double uncertainty = 0;  ///< Relative, and common to all doses.
+
+  [[nodiscard]] std::string_view unit() const { return histories ? "Gy" : "Gy per history"; }
+  [[nodiscard]] std::string_view unit_in_header() const { return histories ? "Gy" : "Gy_per_history"; }
+  /// Such as "2.5e+13 histories +- 1.2%, which every uncertainty includes". There must be a scale.
+  [[nodiscard]] std::string describe() const;
+  /// The standard error of a scaled dose, with that of the scale.
+  [[nodiscard]] double total_error(const Estimate& scaled) const;
+};
+
+/// Brings the doses to Gy, if the scaling or the run's own exposure says how. Their uncertainties then
+/// include that of the scale. Throws InputError.
+DoseScale scale_doses(Doses& doses, const Scaling& scaling, Notes& notes);
+
+}  // namespace voxdose

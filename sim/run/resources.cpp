@@ -1,0 +1,81 @@
+#include "sim/run/resources.h"
+
+#include <fmt/ranges.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "sim/core/text.h"
+#include "sim/geometry/voxels_view.h"
+#include "sim/source/sources.h"
+
+namespace voxdose {
+namespace {
+
+[[noreturn]] void refuse_grid(const Problem& problem, std::string_view memory, std::size_t needed,
+                              std::size_t available, std::string_view other_remedy) {
+  throw FieldError("/grid/shape",
+                   "{} voxels need {} of {}, but {} is available. Use fewer and larger voxels, or {}.",
+                   fmt::join(problem.phantom.grid.shape, " x "), format_bytes(needed), memory,
+                   format_bytes(available), other_remedy);
+}
+
+}  // namespace
+
+MemoryNeed memory_needed(const Problem& problem, Device device) {
+  constexpr std::size_t kPhantomBytes = sizeof(float) + sizeof(std::uint8_t);
+  constexpr std::size_t kTableBytes =
+      sizeof(Filling) + 2 * sizeof(uint16_t) + sizeof(uint32_t);  // Filling, zone, medium and region group.
+  const std::size_t sum_bytes = (problem.score_let ? 4 : 2) * sizeof(SumWords);
+  constexpr std::size_t kHostWorkingBytes = std::size_t{64} << 20;
+  constexpr std::size_t kGpuWorkingBytes = std::size_t{768} << 20;
+  const std::size_t voxels = problem.phantom.grid.voxel_count();
+  MemoryNeed need{voxels * (kPhantomBytes + kTableBytes + sum_bytes) + kHostWorkingBytes,
+                  voxels * (kTableBytes + sum_bytes) + kGpuWorkingBytes};
+  for (const Source& source : problem.sources) {
+    const VolumeTableBytes tables =
+        source.volume() ? volume_table_bytes(*source.volume()) : VolumeTableBytes{};
+    need.host_bytes += tables.while_built;
+    need.gpu_bytes += tables.kept;
+  }
+  if (device == Device::kCpu) need.gpu_bytes = 0;
+  return need;
+}
+
+void require_host_memory(const Problem& problem, DeviceRequest request, std::size_t available_bytes) {
+  const Device device = request == DeviceRequest::kGpu ? Device::kGpu : Device::kCpu;
+  const std::size_t needed = memory_needed(problem, device).host_bytes;
+  if (needed > available_bytes)
+    refuse_grid(problem, "memory", needed, available_bytes, "give the job more memory");
+}
+
+DeviceChoice choose_device(const Problem& problem, DeviceRequest request, const GpuSearch& search) {
+  if (request == DeviceRequest::kCpu) return {Device::kCpu, ""};
+  const bool insists = request == DeviceRequest::kGpu;
+  if (!search.gpu) {
+    if (insists)
+      throw InputError("device gpu", "no GPU can be used: {}. Pass --device cpu or auto.", search.why_none);
+    return {Device::kCpu, fmt::format("using the CPU: {}.", search.why_none)};
+  }
+
+  const std::size_t needed = memory_needed(problem, Device::kGpu).gpu_bytes;
+  const std::size_t free = search.gpu->free_bytes;
+  if (needed > free) {
+    if (insists) refuse_grid(problem, "GPU memory", needed, free, "pass --device cpu");
+    return {Device::kCpu, fmt::format("using the CPU: the grid needs {} on the {}, which has {} free.",
+                                      format_bytes(needed), search.gpu->name, format_bytes(free))};
+  }
+  if (insists) return {Device::kGpu, ""};
+  return {Device::kGpu, fmt::format("using the GPU: found {}, with {} free for the {} needed.",
+                                    search.gpu->name, format_bytes(free), format_bytes(needed))};
+}
+
+ThreadLimit::ThreadLimit(int threads) : earlier_(omp_get_max_threads()) {
+  if (threads > 0) omp_set_num_threads(std::min(threads, kMaxThreads));
+}
+
+ThreadLimit::~ThreadLimit() { omp_set_num_threads(earlier_); }
+
+}  // namespace voxdose

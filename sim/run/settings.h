@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "sim/result/result.h"
+#include "sim/run/ranks.h"
+
+namespace voxdose {
+
+inline constexpr int kMaxThreads = 1024;
+inline constexpr double kMinTarget = 1e-6;
+inline constexpr double kMaxTarget = 0.5;
+inline constexpr double kMinRunSeconds = 1e-3;
+inline constexpr double kMaxRunSeconds = 1e9;
+
+/// kAuto takes a GPU if one has room, and else the CPU.
+enum class DeviceRequest : std::uint8_t { kAuto, kCpu, kGpu };
+
+/// How to run a problem: the keys under a configuration's "run". The first limit that is reached ends the
+/// run.
+struct RunSettings {
+  std::optional<std::uint64_t> histories{};    ///< In a resumed run, the total.
+  std::optional<double> target_uncertainty{};  ///< Relative: the rms of the voxels above half of the peak,
+  std::optional<std::string> target_region{};  ///< or else that of this region's mean dose.
+  std::optional<double> max_seconds{};
+  std::uint64_t seed = 1;
+  std::uint64_t first_history = 0;
+  DeviceRequest device = DeviceRequest::kAuto;
+  int threads = 0;      ///< Of the CPU; 0 takes every core.
+  bool analog = false;  ///< No variance reduction.
+  bool uncertainty = true;
+  /// By default a minute, or as much longer as keeps the checkpoints to a twentieth of the time.
+  std::optional<double> checkpoint_seconds{};
+};
+
+/// Throws FieldError if a setting is out of range.
+void validate(const RunSettings& settings);
+
+/// Where a run stands, for a display.
+struct Progress {
+  std::uint64_t histories = 0;  ///< Those of a resumed run included.
+  double histories_per_second = 0;
+  double elapsed_seconds = 0;
+  std::optional<double> seconds_left;  ///< Until whichever limit comes first, if that is known.
+  std::optional<double> uncertainty;   ///< Relative, as a target is judged.
+};
+
+/// How a run deals with its caller. Any of the calls may be left out. All are made on the calling thread, and
+/// the reports only on the root rank.
+struct RunHooks {
+  /// Takes a remark for the user, such as which processor was chosen.
+  std::function<void(const std::string&)> on_note{};
+  /// The input has been accepted and the tables are built. Transport comes next. Every rank calls it.
+  std::function<void()> on_start{};
+  /// Called after each batch, which takes up to half a second.
+  std::function<void(const Progress&)> on_progress{};
+  /// If it returns true, the run ends after the batch in hand, with the histories so far.
+  std::function<bool()> is_interrupted{};
+  /// Takes the result so far, whose sums are valid only during the call.
+  std::function<void(Result)> on_checkpoint{};
+  /// If it returns true, a checkpoint is made now, whatever the interval.
+  std::function<bool()> wants_checkpoint{};
+  /// Measures the uncertainty for Progress even without a target, where that is cheap.
+  bool wants_precision = false;
+};
+
+/// What a run takes from a job around it. A single process that resumes nothing needs none of it.
+struct RunContext {
+  Ranks* ranks = nullptr;       ///< The processes that share the run.
+  std::string shared_name{};    ///< Text on which all ranks must agree, such as the name of their output.
+  int gpu_turn = 0;             ///< See find_gpu.
+  bool may_reset_gpus = false;  ///< See find_gpu.
+  std::optional<std::size_t>
+      host_bytes{};  ///< The memory for the run and its phantom. By default, all there is.
+  std::optional<std::size_t>
+      disk_bytes{};  ///< The room for a saved result, which bounds an influence matrix.
+
+  /// The run to go on from. Only the root rank has it.
+  const EarlierRun* earlier = nullptr;
+  /// These choose among the ranges of histories in the earlier run, which overrides those of the settings.
+  std::optional<std::uint64_t> resumed_seed{};
+  std::optional<std::uint64_t> resumed_first_history{};
+};
+
+}  // namespace voxdose

@@ -1,0 +1,272 @@
+#include "sim/run/simulation.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/core/host_memory.h"
+#include "sim/core/text.h"
+#include "sim/result/influence.h"
+#include "sim/run/matrix_run.h"
+#include "sim/run/resources.h"
+
+namespace voxdose {
+namespace {
+
+std::shared_ptr<Problem> validated(Problem problem) {
+  validate(problem);
+  return std::make_shared<Problem>(std::move(problem));
+}
+
+RunRecord new_record(const Problem& problem, const RunSettings& settings) {
+  RunRecord record;
+  record.version = version();
+  record.physics_revision = kPhysicsRevision;
+  record.analog = settings.analog;
+  record.electron_transport = problem.physics.electron_transport;
+  record.shares_primaries = history_limit(problem).has_value();
+  if (problem.influence) record.matrix = layout_of(problem);
+  record.ending.target_uncertainty = settings.target_uncertainty;
+  record.ending.target_region = settings.target_region;
+  return record;
+}
+
+void take_over(const EarlierRun& earlier, RunRecord& record) {
+  require_same_problem(earlier, record, "the one given",
+                       "Resume it with the configuration and options that it had, or give -o another name.");
+  record.cover(earlier.record.ranges);
+  record.device = earlier.record.device;
+  record.device_bytes = earlier.record.device_bytes;
+  record.transport_seconds = earlier.record.transport_seconds;
+}
+
+/// Each rank has read its own command line and files.
+void require_agreement(Ranks& ranks, const std::string& problem, const RunSettings& settings, Device device) {
+  const auto jobs = ranks.share(std::hash<std::string>{}(
+      fmt::format("{} {} {} {} {} {} {} {}", version(), problem, settings.seed, settings.first_history,
+                  settings.histories.value_or(0), settings.target_uncertainty.value_or(0),
+                  settings.target_region.value_or(""), settings.max_seconds.value_or(0))));
+  const auto devices = ranks.share(device);
+  ranks.together([&] {
+    if (std::ranges::count(jobs, jobs.front()) != ranks.count()) {
+      throw FieldError(
+          "/run",
+          "the ranks were given different problems, options or outputs. Give all the same. If they are "
+          "meant to be separate runs, pass --no-mpi.");
+    }
+    // The bits would depend on which rank happened to run which history.
+    if (std::ranges::count(devices, devices.front()) != ranks.count())
+      throw InputError("device auto",
+                       "only some of the ranks can use a GPU. Pass --device gpu to see why, or cpu.");
+  });
+}
+
+/// Such as "4 ranks on NVIDIA H100".
+std::string describe_devices(Ranks& ranks, const std::string& own) {
+  if (ranks.count() == 1) return own;
+  std::array<char, 256> mine{};
+  own.copy(mine.data(), mine.size() - 1);
+  std::map<std::string, int> counts;
+  for (const auto& name : ranks.share(mine)) ++counts[name.data()];
+  std::string all;
+  for (const auto& [name, count] : counts)
+    all += fmt::format("{}{} rank{} on {}", all.empty() ? "" : "; ", count, count == 1 ? "" : "s", name);
+  return all;
+}
+
+void require_dose(const Sums& sums, const RunState& state) {
+  constexpr std::uint64_t kFewHistories = 100;  // A trial of fewer may leave nothing by chance.
+  if (state.histories < kFewHistories || sums.has_any_deposit()) return;
+  throw FieldError("/sources",
+                   "{} histories deposited nothing, so there is no dose to save. Check that the sources meet "
+                   "matter in the grid, as `voxdose check --report` shows.",
+                   format_count(state.histories));
+}
+
+Notes shortfalls(const RunState& state, const Target& target, const Grid& grid) {
+  Notes notes;
+  const Precision& precision = *state.precision;
+  const double percent = 100 * target.uncertainty;
+  const std::optional<double> needed = histories_needed(target, precision);
+  if (!needed) {
+    notes.push_back(fmt::format(
+        "the target of {:.4g}% was not reached: {} histories left no dose where it is judged. See where the "
+        "sources point, with `voxdose check`.",
+        percent, format_count(state.histories)));
+  } else if (*precision.relative > target.uncertainty) {
+    const char* remedy =
+        state.reason == StopReason::kPhaseSpaceEnd
+            ? R"(The phase space has no more: use a larger one, larger voxels, or "recycle".)"
+            : "--resume goes on from here.";
+    notes.push_back(
+        fmt::format("the target of {:.4g}% was not reached: the uncertainty is {:.3g}%, and it would take "
+                    "about {:.2g} histories in all. {}",
+                    percent, 100 * *precision.relative, *needed, remedy));
+  }
+  if (rests_on_few_voxels(precision, grid.voxel_count())) {
+    notes.push_back(fmt::format(
+        "the target is judged on only {} voxel{}, with {:.2g}% of the energy deposited, as happens around a "
+        "point source. The dose elsewhere is far less certain: name a region that matters with "
+        "--target-region.",
+        format_count(precision.voxels), precision.voxels == 1 ? "" : "s", 100 * precision.energy_share));
+  }
+  return notes;
+}
+
+}  // namespace
+
+/// All that is decided before the tables are built.
+struct Simulation::Prepared {
+  StopRules rules;
+  RunOptions options;
+  std::optional<MatrixBudget> budget;
+  RunRecord record;  ///< Without this run's histories.
+  HistoryPlan plan;
+};
+
+Simulation::Simulation(Problem problem) : problem_(validated(std::move(problem))), fingerprinter_(*problem_) {
+  for (const Region& region : problem_->regions)
+    regions_.push_back({region, mass_g(region.mask, problem_->phantom), {}});
+}
+
+Simulation::Simulation(Simulation&&) noexcept = default;
+Simulation& Simulation::operator=(Simulation&&) noexcept = default;
+Simulation::~Simulation() = default;
+
+void Simulation::set_sources(std::vector<Source> sources) {
+  problem_->sources.swap(sources);
+  try {
+    validate_without_voxels(*problem_);
+  } catch (const FieldError&) {
+    problem_->sources.swap(sources);
+    throw;
+  }
+  has_new_sources_ = true;
+}
+
+Simulation::Prepared Simulation::prepare(const RunSettings& settings, const RunHooks& hooks,
+                                         const RunContext& context, bool is_root) {
+  const Problem& problem = *problem_;
+  Prepared prepared;
+  prepared.rules = stop_rules(problem, settings, context.earlier != nullptr);
+  const std::size_t phantom_bytes =
+      problem.phantom.grid.voxel_count() * (sizeof(float) + sizeof(std::uint8_t));
+  const std::size_t host_bytes =
+      context.host_bytes ? *context.host_bytes : available_host_bytes() + phantom_bytes;
+  require_host_memory(problem, settings.device, host_bytes);
+
+  // A GPU that holds the tables already is kept.
+  DeviceChoice choice{Device::kGpu, ""};
+  int gpu_index = last_options_.gpu_index;
+  if (!backend_ || last_options_.device != Device::kGpu || settings.device == DeviceRequest::kCpu) {
+    GpuSearch search;
+    if (settings.device != DeviceRequest::kCpu)
+      search =
+          find_gpu(context.gpu_turn, memory_needed(problem, Device::kGpu).gpu_bytes, context.may_reset_gpus);
+    choice = choose_device(problem, settings.device, search);
+    gpu_index = search.gpu ? search.gpu->index : 0;
+  }
+  prepared.options = {.device = choice.device,
+                      .threads = choice.device == Device::kCpu ? settings.threads : 0,
+                      .analog = settings.analog,
+                      .uncertainty = settings.uncertainty,
+                      .gpu_index = gpu_index};
+  prepared.budget.emplace(problem,
+                          host_bytes - std::min(host_bytes, memory_needed(problem, choice.device).host_bytes),
+                          context.disk_bytes.value_or(SIZE_MAX), prepared.options);
+
+  prepared.record = new_record(problem, settings);
+  prepared.record.fingerprint = fingerprinter_(problem, settings.analog, settings.uncertainty);
+  if (!is_root) return prepared;
+  if (context.earlier != nullptr) take_over(*context.earlier, prepared.record);
+  prepared.plan = plan_histories(problem, settings, context);
+  if (hooks.on_note && !choice.explanation.empty() && !backend_) hooks.on_note(choice.explanation);
+  return prepared;
+}
+
+void Simulation::load(Device device) {
+  if (!model_) {
+    model_ = std::make_unique<Model>(*problem_);
+  } else if (has_new_sources_) {
+    model_->update();
+  }
+  has_new_sources_ = false;
+  if (!backend_ || device != last_options_.device) backend_ = make_backend(device);
+}
+
+RunResult Simulation::run(const RunSettings& settings, const RunHooks& hooks, const RunContext& context) {
+  Ranks alone;
+  Ranks& ranks = context.ranks != nullptr ? *context.ranks : alone;
+  const ThreadLimit limit(settings.threads);
+  Prepared prepared;
+  ranks.together([&] { prepared = prepare(settings, hooks, context, ranks.is_root()); });
+  RunOptions& options = prepared.options;
+  RunRecord& record = prepared.record;
+  require_agreement(ranks, record.fingerprint + context.shared_name, settings, options.device);
+  const HistoryPlan plan = ranks.share(prepared.plan).front();
+  options.seed = plan.range.seed;
+  options.first_history = plan.range.first;
+  options.histories = plan.range.count;
+  prepared.rules.has_ceiling = plan.has_ceiling;
+
+  RunResult result;
+  const auto result_with = [&](std::shared_ptr<const Sums> sums, const RunState& state) {
+    Result made{record, {problem_, &problem_->phantom}, {}, regions_};
+    made.record.cover(
+        std::array{HistoryRange{options.seed, options.first_history, state.histories - record.histories}});
+    made.record.transport_seconds += state.transport_seconds;
+    made.record.device_bytes = std::max<std::uint64_t>(record.device_bytes, backend_->device_bytes());
+    made.record.ending.reason = state.reason;
+    made.record.ending.next_test = state.next_test;
+    made.set_sums(std::move(sums));
+    return made;
+  };
+  Checkpoints checkpoints{.seconds = settings.checkpoint_seconds};
+  if (hooks.on_checkpoint) {
+    checkpoints.save = [&](const Sums& sums, const RunState& state) {
+      hooks.on_checkpoint(result_with({std::shared_ptr<void>(), &sums}, state));
+    };
+  }
+
+  std::optional<Run> run;
+  try {
+    ranks.together([&] {
+      load(options.device);
+      last_options_ = options;
+      run.emplace(*model_, *backend_, options, ranks);
+      if (context.earlier != nullptr)
+        run->continue_from([&](Sums& sums) { context.earlier->add_to(regions_, sums); }, plan.next_test);
+    });
+    record.limits = model_->limits();
+    record.is_on_gpu = options.device == Device::kGpu;
+    const std::string devices = describe_devices(ranks, backend_->name());
+    if (plan.range.count > 0) record.add_devices(devices);
+    if (hooks.on_start) hooks.on_start();
+    result.state = run->finish(prepared.rules, hooks, checkpoints);
+  } catch (const MatrixTooLarge& error) {
+    backend_.reset();
+    prepared.budget->refuse(error);
+  } catch (...) {
+    backend_.reset();  // It may have been left halfway through a batch.
+    throw;
+  }
+  if (result.state.reason == StopReason::kHistories && plan.ends_with_phase_space)
+    result.state.reason = StopReason::kPhaseSpaceEnd;
+  ranks.together([&] {
+    if (!ranks.is_root()) return;
+    require_dose(run->sums(), result.state);
+    static_cast<Result&>(result) =
+        result_with(std::make_shared<const Sums>(std::move(run->sums())), result.state);
+    if (prepared.rules.target)
+      result.shortfalls = shortfalls(result.state, *prepared.rules.target, problem_->phantom.grid);
+  });
+  return result;
+}
+
+}  // namespace voxdose

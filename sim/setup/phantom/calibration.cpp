@@ -1,0 +1,144 @@
+#include "sim/setup/phantom/calibration.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "sim/core/input_error.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/problem/problem.h"
+
+namespace voxdose {
+namespace {
+
+constexpr double kAirGCm3 = 1.21e-3;
+constexpr double kSumTolerance = 0.011;  // A dozen shares, each rounded to a tenth of a percent.
+
+void check_rising(const std::vector<double>& earlier, double hu, std::string_view where) {
+  if (std::abs(hu) > kMaxHu)
+    throw InputError(where, "{:g} is not a CT number. Give one within {:g} HU of 0.", hu, kMaxHu);
+  if (!earlier.empty() && hu <= earlier.back()) {
+    throw InputError(where,
+                     "{:g} HU is not above the {:g} HU before it. List each CT number once, in rising order.",
+                     hu, earlier.back());
+  }
+}
+
+constexpr std::string_view kWhere = "the built-in calibration";
+constexpr std::array kElements = {1, 6, 7, 8, 11, 12, 15, 16, 17, 18, 19, 20};
+
+struct Tissue {
+  double from_hu;
+  std::string_view name;
+  std::array<double, kElements.size()> percent;  ///< H, C, N, O, Na, Mg, P, S, Cl, Ar, K and Ca, by mass.
+};
+
+constexpr std::array<Tissue, 24> kTissues = {{
+    {-1000, "air", {0, 0, 75.5, 23.2, 0, 0, 0, 0, 0, 1.3, 0, 0}},
+    {-950, "lung", {10.3, 10.5, 3.1, 74.9, 0.2, 0, 0.2, 0.3, 0.3, 0, 0.2, 0}},
+    {-120, "adipose_1", {11.6, 68.1, 0.2, 19.8, 0.1, 0, 0, 0.1, 0.1, 0, 0, 0}},
+    {-82, "adipose_2", {11.3, 56.7, 0.9, 30.8, 0.1, 0, 0, 0.1, 0.1, 0, 0, 0}},
+    {-52, "adipose_3", {11, 45.8, 1.5, 41.1, 0.1, 0, 0.1, 0.2, 0.2, 0, 0, 0}},
+    {-22, "adipose_4", {10.8, 35.6, 2.2, 50.9, 0, 0, 0.1, 0.2, 0.2, 0, 0, 0}},
+    {8, "adipose_5", {10.6, 28.4, 2.6, 57.8, 0, 0, 0.1, 0.2, 0.2, 0, 0.1, 0}},
+    {19, "soft_tissue", {10.3, 13.4, 3, 72.3, 0.2, 0, 0.2, 0.2, 0.2, 0, 0.2, 0}},
+    {80, "connective_tissue", {9.4, 20.7, 6.2, 62.2, 0.6, 0, 0, 0.6, 0.3, 0, 0, 0}},
+    {120, "bone_1", {9.5, 45.5, 2.5, 35.5, 0.1, 0, 2.1, 0.1, 0.1, 0, 0.1, 4.5}},
+    {200, "bone_2", {8.9, 42.3, 2.7, 36.3, 0.1, 0, 3, 0.1, 0.1, 0, 0.1, 6.4}},
+    {300, "bone_3", {8.2, 39.1, 2.9, 37.2, 0.1, 0, 3.9, 0.1, 0.1, 0, 0.1, 8.3}},
+    {400, "bone_4", {7.6, 36.1, 3, 38, 0.1, 0.1, 4.7, 0.2, 0.1, 0, 0, 10.1}},
+    {500, "bone_5", {7.1, 33.5, 3.2, 38.7, 0.1, 0.1, 5.4, 0.2, 0, 0, 0, 11.7}},
+    {600, "bone_6", {6.6, 31, 3.3, 39.4, 0.1, 0.1, 6.1, 0.2, 0, 0, 0, 13.2}},
+    {700, "bone_7", {6.1, 28.7, 3.5, 40, 0.1, 0.1, 6.7, 0.2, 0, 0, 0, 14.6}},
+    {800, "bone_8", {5.6, 26.5, 3.6, 40.5, 0.1, 0.2, 7.3, 0.3, 0, 0, 0, 15.9}},
+    {900, "bone_9", {5.2, 24.6, 3.7, 41.1, 0.1, 0.2, 7.8, 0.3, 0, 0, 0, 17}},
+    {1000, "bone_10", {4.9, 22.7, 3.8, 41.6, 0.1, 0.2, 8.3, 0.3, 0, 0, 0, 18.1}},
+    {1100, "bone_11", {4.5, 21, 3.9, 42, 0.1, 0.2, 8.8, 0.3, 0, 0, 0, 19.2}},
+    {1200, "bone_12", {4.2, 19.4, 4, 42.5, 0.1, 0.2, 9.2, 0.3, 0, 0, 0, 20.1}},
+    {1300, "bone_13", {3.9, 17.9, 4.1, 42.9, 0.1, 0.2, 9.6, 0.3, 0, 0, 0, 21}},
+    {1400, "bone_14", {3.6, 16.5, 4.2, 43.2, 0.1, 0.2, 10, 0.3, 0, 0, 0, 21.9}},
+    {1500, "bone_15", {3.4, 15.5, 4.2, 43.5, 0.1, 0.2, 10.3, 0.3, 0, 0, 0, 22.5}},
+}};
+
+}  // namespace
+
+void DensityCurve::add(double hu, double density_g_cm3, std::string_view where) {
+  check_rising(hu_, hu, where);
+  if (density_g_cm3 == 0) density_g_cm3 = kAirGCm3;
+  if (const bool fits = density_g_cm3 >= kMinDensityGCm3 && density_g_cm3 <= kMaxDensityGCm3; !fits) {
+    throw InputError(where, "the density at {:g} HU is {:g}. Give it in g/cm3, from {:g} to {:g}.", hu,
+                     density_g_cm3, kMinDensityGCm3, kMaxDensityGCm3);
+  }
+  hu_.push_back(hu);
+  density_g_cm3_.push_back(density_g_cm3);
+}
+
+double DensityCurve::density_g_cm3(double hu) const {
+  if (hu <= hu_.front()) return density_g_cm3_.front();
+  if (hu >= hu_.back()) return density_g_cm3_.back();
+  const auto above = static_cast<std::size_t>(std::ranges::upper_bound(hu_, hu) - hu_.begin());
+  return std::lerp(density_g_cm3_[above - 1], density_g_cm3_[above],
+                   (hu - hu_[above - 1]) / (hu_[above] - hu_[above - 1]));
+}
+
+void MaterialBands::add(double hu, Material material, std::string_view where) {
+  check_rising(from_hu, hu, where);
+  if (from_hu.size() == kMaxMaterials)
+    throw InputError(where, "a calibration may have {} materials. Merge some.", kMaxMaterials);
+  from_hu.push_back(hu);
+  materials.push_back(std::move(material));
+}
+
+std::size_t MaterialBands::index_at(double hu) const {
+  return static_cast<std::size_t>(std::upper_bound(from_hu.begin() + 1, from_hu.end(), hu) - from_hu.begin() -
+                                  1);
+}
+
+Material mixture_of(std::string name, std::span<const int> elements, std::span<const double> shares,
+                    double density_g_cm3, std::string_view where) {
+  if (shares.size() != elements.size()) {
+    throw InputError(where, "there are {} shares for {} elements. Give one for each, 0 where it is absent.",
+                     shares.size(), elements.size());
+  }
+  std::map<int, double> by_z;
+  double sum = 0;
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    if (shares[i] < 0) throw InputError(where, "the share {:g} is negative. Correct it.", shares[i]);
+    if (shares[i] > 0) by_z[elements[i]] += shares[i];
+    sum += shares[i];
+  }
+  if (std::abs(sum - 1) > kSumTolerance && std::abs(sum / 100 - 1) > kSumTolerance)
+    throw InputError(where, "the shares sum to {:.5g}, not to 1 or 100. Correct them.", sum);
+  Material material{.name = std::move(name), .density_g_cm3 = density_g_cm3, .elements = {}};
+  for (const auto& [z, share] : by_z) material.elements.push_back({z, share / sum});
+  material.mean_excitation_ev = bragg_mean_excitation_ev(material.elements, density_g_cm3);
+  return material;
+}
+
+// The stoichiometric calibration of Schneider, Bortfeld and Schlegel (2000): density as straight lines in the
+// CT number, and 24 compositions. Their bone ends at 1600 HU; here its line runs on to 3000 HU.
+
+Calibration schneider_calibration() {
+  Calibration calibration;
+  DensityCurve& curve = calibration.curve;
+  const auto add_line = [&](double from_hu, double to_hu, double at_zero_g_cm3, double per_hu) {
+    for (const double hu : {from_hu, to_hu}) curve.add(hu, at_zero_g_cm3 + per_hu * hu, kWhere);
+  };
+  curve.add(-1000, 1.21e-3, kWhere);
+  curve.add(-98, 0.93, kWhere);
+  add_line(-97, 14, 1.018, 0.893e-3);
+  add_line(15, 22, 1.03, 0);
+  add_line(23, 100, 1.003, 1.169e-3);
+  add_line(101, 3000, 1.017, 0.592e-3);
+
+  for (const Tissue& tissue : kTissues) {
+    calibration.bands.add(tissue.from_hu,
+                          mixture_of("schneider_" + std::string(tissue.name), kElements, tissue.percent,
+                                     curve.density_g_cm3(tissue.from_hu), kWhere),
+                          kWhere);
+  }
+  return calibration;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,55 @@
+#pragma once
+
+// From Hounsfield units to matter.
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/physics/matter/material.h"
+
+namespace voxdose {
+
+inline constexpr double kMaxHu = 100'000;
+
+/// Linear between its points, and constant beyond them.
+class DensityCurve {
+ public:
+  /// Throws InputError unless the CT numbers rise and the density is possible. A density of 0, which tables
+  /// often give for -1000 HU, is taken as air's.
+  void add(double hu, double density_g_cm3, std::string_view where);
+
+  [[nodiscard]] double density_g_cm3(double hu) const;
+  [[nodiscard]] const std::vector<double>& hu() const { return hu_; }
+
+ private:
+  std::vector<double> hu_;
+  std::vector<double> density_g_cm3_;
+};
+
+/// Each material holds from its CT number up to the next one's. The first holds below its own too.
+struct MaterialBands {
+  std::vector<double> from_hu;
+  std::vector<Material> materials;
+
+  /// Throws InputError unless the CT numbers rise.
+  void add(double hu, Material material, std::string_view where);
+  [[nodiscard]] std::size_t index_at(double hu) const;
+};
+
+struct Calibration {
+  DensityCurve curve;
+  MaterialBands bands;
+};
+
+/// Schneider, Bortfeld and Schlegel, Phys. Med. Biol. 45, 459 (2000), for 120 kVp.
+Calibration schneider_calibration();
+
+/// A table's row of mass fractions, or of percentages, as a material. The density tells a gas from a solid,
+/// for Bragg's rule.
+Material mixture_of(std::string name, std::span<const int> elements, std::span<const double> shares,
+                    double density_g_cm3, std::string_view where);
+
+}  // namespace voxdose

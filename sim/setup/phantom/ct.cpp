@@ -1,0 +1,242 @@
+// A phantom from a CT scan and a calibration.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "sim/setup/phantom/phantom_plan.h"
+#include "sim/setup/solids/covering_grid.h"
+
+namespace voxdose {
+namespace {
+
+constexpr float kNarrowHu = 30;  // Less than the noise of one tissue, to either side.
+constexpr double kAirSideHu = -500;
+constexpr double kNoisyWaterHu = 50;
+constexpr double kWaterDriftHu = 5;  // Scanners are kept within about this of 0 HU in water.
+
+struct Census {
+  float lowest = std::numeric_limits<float>::infinity();
+  float highest = -std::numeric_limits<float>::infinity();
+  std::size_t below = 0;  ///< The calibration's range.
+  std::size_t above = 0;
+  std::size_t not_finite = 0;
+  std::size_t solid = 0;       ///< Nearer to water than to air.
+  std::size_t near_water = 0;  ///< Within the noise of 0 HU.
+  double near_water_sum = 0;
+
+  void add(const Census& part) {
+    lowest = std::min(lowest, part.lowest);
+    highest = std::max(highest, part.highest);
+    below += part.below;
+    above += part.above;
+    not_finite += part.not_finite;
+    solid += part.solid;
+    near_water += part.near_water;
+    near_water_sum += part.near_water_sum;
+  }
+
+  /// Most of a patient is fat or muscle, which lie to either side of water.
+  [[nodiscard]] bool is_water_phantom() const {
+    return 3 * near_water > 2 * solid && std::abs(near_water_sum) < kWaterDriftHu * double(near_water);
+  }
+};
+
+/// Schneider's calibration is one of tissues, and has a mixture of fat and gland at 0 HU. That number is
+/// water's by definition, and is what users give to the water that they draw.
+struct WaterBand {
+  std::uint8_t material = 0;
+  double within_hu = 0.5;
+};
+
+Census census_of_block(std::span<const float> values, const DensityCurve& curve) {
+  const double low = curve.hu().front();
+  const double high = curve.hu().back();
+  Census census;
+  for (const float value : values) {
+    census.lowest = std::min(census.lowest, value);
+    census.highest = std::max(census.highest, value);
+    census.below += value < low ? 1 : 0;
+    census.above += value > high ? 1 : 0;
+    census.not_finite += std::isfinite(value) ? 0 : 1;
+    census.solid += value > kAirSideHu ? 1 : 0;
+    const bool is_near_water = std::abs(value) < kNoisyWaterHu;
+    census.near_water += is_near_water ? 1 : 0;
+    census.near_water_sum += is_near_water ? value : 0;
+  }
+  return census;
+}
+
+/// Blocks of a fixed size keep the sum the same for any number of threads.
+Census take_census(std::span<const float> values, const DensityCurve& curve) {
+  constexpr std::size_t kBlock = 1 << 18;
+  std::vector<Census> parts((values.size() + kBlock - 1) / kBlock);
+#pragma omp parallel for
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    parts[i] =
+        census_of_block(values.subspan(i * kBlock, std::min(kBlock, values.size() - i * kBlock)), curve);
+  Census census;
+  for (const Census& part : parts) census.add(part);
+  return census;
+}
+
+/// What the values look like, if not like CT numbers. All zeros are a water phantom.
+std::optional<std::string_view> unlike_hu(const Census& census, std::size_t voxels,
+                                          const DensityCurve& curve) {
+  if (census.lowest == 0 && census.highest == 0) return std::nullopt;
+  if (census.above > voxels / 2) return "most lie above the calibration";
+  if (curve.hu().front() > kAirSideHu) return std::nullopt;  // The table is for another scale.
+  if (census.lowest > -kNarrowHu && census.highest < kNarrowHu)
+    return "they look like a mask, labels, densities or a normalised image";
+  if (census.lowest >= 0)
+    return "none is negative, as in an MR or PET image, or a CT without its offset of -1024";
+  return std::nullopt;
+}
+
+void note_clamping(const Census& census, std::size_t voxels, const DensityCurve& curve,
+                   const std::string& path, Notes& notes) {
+  const auto note = [&](std::size_t count, std::string_view side, double end, float extreme,
+                        std::string_view advice) {
+    if (count == 0) return;
+    notes.push_back(fmt::format(
+        "{}: {} voxels ({:.2g}%) lie {} the calibration, as far as {:g} HU, and are clamped to {:g} HU.{}",
+        path, count, 100 * static_cast<double>(count) / static_cast<double>(voxels), side, extreme, end,
+        advice));
+  };
+  note(census.below, "below", curve.hu().front(), census.lowest, "");
+  note(census.above, "above", curve.hu().back(), census.highest,
+       " If they are metal, paint a shape over them.");
+}
+
+/// Refuses a series which says that the calibration is not for its values.
+void check_ct_numbers(const CtNumbers& numbers, const DensityCurve& curve, bool is_default_calibration,
+                      const std::string& path, Notes& notes) {
+  if (!numbers.other_quantity.empty() && curve.hu().front() <= kAirSideHu) {
+    throw InputError(path,
+                     "its {}, so its values are not the patient's Hounsfield units. Name the conventional CT "
+                     "series or, if the calibration does fit these values, set \"assume_hu\": true.",
+                     numbers.other_quantity);
+  }
+  if (numbers.other_spectrum.empty() || !is_default_calibration) return;
+  if (numbers.needs_own_calibration) {
+    throw InputError(
+        path,
+        "it is {}, and the default calibration is for 120 kVp, so the densities of bone and fat "
+        "would be wrong. Give this scan's \"calibration\" or, to use the default all the same, set "
+        "\"assume_hu\": true.",
+        numbers.other_spectrum);
+  }
+  notes.push_back(
+      fmt::format("{}: it is {}, and the default calibration is for 120 kVp. A \"calibration\" of "
+                  "its own gives truer densities of bone.",
+                  path, numbers.other_spectrum));
+}
+
+MatterImage calibrate(std::vector<float> values, const NumberedCalibration& plan,
+                      std::optional<WaterBand> water) {
+  const Calibration& table = plan.table;
+  const auto matter_at = [&](double hu) {
+    if (water && std::abs(hu) < water->within_hu) return std::pair(water->material, float(1 + hu / 1000));
+    const std::size_t band = table.bands.index_at(hu);
+    const bool is_vacuum = table.bands.materials[band].is_vacuum();
+    return std::pair(plan.band_materials[band],
+                     is_vacuum ? 0 : static_cast<float>(table.curve.density_g_cm3(hu)));
+  };
+  // Nearly every scan holds whole numbers only, which need no search.
+  const double low = table.curve.hu().front();
+  const double high = table.curve.hu().back();
+  const int first = static_cast<int>(std::floor(low));
+  std::vector<std::pair<std::uint8_t, float>> by_whole_hu;
+  for (int hu = first; hu <= high; ++hu) by_whole_hu.push_back(matter_at(hu));
+
+  MatterImage image;
+  image.material.resize(values.size());
+#pragma omp parallel for
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double hu = values[i];
+    const bool is_listed = hu >= low && hu <= high && hu == static_cast<int>(hu);
+    std::tie(image.material[i], values[i]) =
+        is_listed ? by_whole_hu[static_cast<std::size_t>(static_cast<int>(hu) - first)] : matter_at(hu);
+  }
+  image.density_g_cm3 = std::move(values);
+  return image;
+}
+
+MatterImage read_matter(const ImageFile& image, const NumberedCalibration& plan,
+                        std::optional<WaterBand> water, bool assume_hu, const std::string& path,
+                        Notes& notes) {
+  require_image_memory(image.lattice, sizeof(float) + 1, path);
+  std::vector<float> values = image.read_values(notes);
+  const Census census = take_census(values, plan.table.curve);
+  if (census.not_finite > 0) {
+    throw InputError(path, "{} voxels are NaN or infinite, not Hounsfield units. Set them to -1000.",
+                     census.not_finite);
+  }
+  if (const auto reason = unlike_hu(census, values.size(), plan.table.curve); reason && !assume_hu) {
+    throw InputError(
+        path,
+        "the values, {:g} to {:g}, are not in Hounsfield units: {}. Convert them, use \"labels\" or, "
+        "if they are HU after all, set \"assume_hu\": true.",
+        census.lowest, census.highest, *reason);
+  }
+  note_clamping(census, values.size(), plan.table.curve, path, notes);
+  if (water && census.is_water_phantom()) {
+    water->within_hu = kNoisyWaterHu;
+    if (census.near_water > static_cast<std::size_t>(std::ranges::count(values, 0.0F))) {
+      notes.push_back(fmt::format(
+          "{}: this is a scan of water, so all within {:g} of 0 HU is taken as water.", path, kNoisyWaterHu));
+    }
+  }
+  return calibrate(std::move(values), plan, water);
+}
+
+}  // namespace
+
+NumberedCalibration number_materials(Calibration table, std::string name, MaterialIndex& materials,
+                                     std::string_view where) {
+  NumberedCalibration plan{std::move(table), std::move(name), {}};
+  const std::vector<Material>& own = plan.table.bands.materials;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const bool repeats = i > 0 && own[i - 1].name == own[i].name && own[i - 1].elements == own[i].elements;
+    plan.band_materials.push_back(repeats ? plan.band_materials.back() : materials.add(own[i], where));
+    plan.unnamed_materials += repeats ? 0 : 1;
+  }
+  return plan;
+}
+
+PhantomImage ct_image(const ImageFile& ct, const std::string& name,
+                      const std::optional<NumberedCalibration>& calibration, bool assume_hu,
+                      MaterialIndex& materials, Notes& notes) {
+  const NumberedCalibration used =
+      calibration ? *calibration
+                  : number_materials(schneider_calibration(), "Schneider 2000, for 120 kVp", materials, name);
+  std::optional<WaterBand> water;
+  if (!calibration) water = {materials.use("water", name)};
+  if (!assume_hu) check_ct_numbers(ct.ct_numbers, used.table.curve, !calibration, name, notes);
+  return {
+      .name = name,
+      .lattice = tidied(ct.lattice),
+      .patient = ct.patient,
+      .series = ct.series,
+      .calibration = used.name,
+      .unnamed_materials = used.unnamed_materials,
+      .read = [=](Notes& later_notes) { return read_matter(ct, used, water, assume_hu, name, later_notes); }};
+}
+
+PhantomPlan phantom_from_ct(const ImageFile& ct, Notes& notes,
+                            const std::optional<Calibration>& calibration) {
+  MaterialIndex materials;
+  std::optional<NumberedCalibration> numbered;
+  if (calibration) numbered = number_materials(*calibration, "given", materials, "the calibration");
+  PhantomImage image = ct_image(ct, "the CT", numbered, false, materials, notes);
+  return {.grid = natural_grid(image.lattice), .materials = materials.used(), .image = std::move(image)};
+}
+
+}  // namespace voxdose

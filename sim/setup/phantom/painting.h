@@ -1,0 +1,38 @@
+#pragma once
+
+// Shapes painted over a phantom's voxels.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "sim/core/constants.h"
+#include "sim/problem/problem.h"
+#include "sim/setup/solids/shape.h"
+
+namespace voxdose {
+
+struct FilledShape {
+  Shape shape;
+  std::uint8_t material = 0;
+  double density_g_cm3 = 0;
+};
+
+/// Whether a region of this very shape has it painted in the region's own voxels.
+inline bool follows_its_region(const FilledShape& filled) {
+  return filled.density_g_cm3 < kDensestGasGCm3 || !is_slab(filled.shape);
+}
+
+/// Paints the shapes in order. Each voxel gets the mass that they put in it, and a blend of their materials.
+///
+/// A region is made of whole voxels, so a blend at its surface would give it the dose of the matter around.
+/// A shape is therefore painted in the whole voxels of a region of the same shape, and so is a cavity of gas
+/// where any region lies in it. Slabs of denser matter are not, since they must keep their thickness.
+///
+/// Metal walls along `beam_axis`, the sources' `common_axis`, take whole columns of voxels; see walls.h.
+///
+/// Returns the number of voxels whose blends found no room among the materials.
+std::size_t paint(std::span<const FilledShape> shapes, std::span<const Shape> regions,
+                  std::optional<std::size_t> beam_axis, Phantom& phantom);
+
+}  // namespace voxdose

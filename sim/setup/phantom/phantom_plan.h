@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/input_error.h"
+#include "sim/core/lattice.h"
+#include "sim/core/patient.h"
+#include "sim/setup/phantom/calibration.h"
+#include "sim/setup/phantom/materials.h"
+#include "sim/setup/phantom/painting.h"
+#include "sim/setup/phantom/resample.h"
+#include "sim/setup/solids/image.h"
+#include "sim/setup/sources/sources.h"
+
+namespace voxdose {
+
+/// A word of the top-level "allow": the user accepts that the run differs from the description in one way.
+struct Allowance {
+  std::string_view word;
+  bool is_given = false;
+
+  /// Refuses what was found, or only notes it if the user has allowed it.
+  void require(std::string_view where, std::string_view finding, std::string_view remedy,
+               Notes& notes) const {
+    if (!is_given)
+      throw InputError(where, R"({} {} If it is meant, add "allow": ["{}"] at the top level.)", finding,
+                       remedy, word);
+    notes.push_back(fmt::format("{}: {}", where, finding));
+  }
+};
+
+struct Allowances {
+  Allowance cropping{"cropping"};
+  Allowance beams_inside{"beams_inside"};
+  Allowance coarse_regions{"coarse_regions"};
+};
+
+/// The base of a phantom that comes from an image.
+struct PhantomImage {
+  std::string name;  ///< For messages: its path, if it has one.
+  Lattice lattice;
+  PatientIdentity patient{};
+  std::string series{};       ///< Empty unless it is DICOM.
+  std::string calibration{};  ///< Empty unless it is a CT.
+  /// How many of the first materials came with the calibration, and so have no name in the configuration.
+  std::size_t unnamed_materials = 0;
+  /// The voxels, whose materials are indices into those of the plan. Their lattice is left to the caller.
+  std::function<MatterImage(Notes&)> read{};
+};
+
+/// A phantom before its voxels are allocated, so that one too large for the memory can be refused.
+struct PhantomPlan {
+  Grid grid;
+  std::vector<Material> materials;    ///< Without an image, the first fills the grid.
+  std::vector<FilledShape> shapes{};  ///< Painted in order over the fill or the image.
+  std::optional<PhantomImage> image{};
+  bool is_cropped = false;  ///< The user set the extent of an image's grid.
+  Material outside{};
+  Allowances allow{};
+  std::string where = "/phantom";  ///< What messages call it.
+
+  /// Empty unless the phantom comes from DICOM.
+  [[nodiscard]] PatientIdentity patient() const { return image ? image->patient : PatientIdentity{}; }
+};
+
+/// A calibration whose materials have been numbered.
+struct NumberedCalibration {
+  Calibration table;
+  std::string name;
+  std::vector<std::uint8_t> band_materials;  ///< Each band's number in the MaterialIndex.
+  std::size_t unnamed_materials = 0;         ///< How many the table brought, rather than named.
+};
+
+NumberedCalibration number_materials(Calibration table, std::string name, MaterialIndex& materials,
+                                     std::string_view where);
+
+/// Without a calibration it takes Schneider's, and water where the scan shows water. Throws InputError if the
+/// values are not Hounsfield units that the calibration suits, unless `assume_hu`.
+PhantomImage ct_image(const ImageFile& ct, const std::string& name,
+                      const std::optional<NumberedCalibration>& calibration, bool assume_hu,
+                      MaterialIndex& materials, Notes& notes);
+
+/// A phantom on the CT's own voxels. For others, set its grid with `covering_grid`.
+PhantomPlan phantom_from_ct(const ImageFile& ct, Notes& notes,
+                            const std::optional<Calibration>& calibration = {});
+
+/// What the whole numbers in an image stand for.
+struct LabelMap {
+  struct Matter {
+    std::uint8_t material = 0;
+    float density_g_cm3 = 0;
+  };
+
+  std::map<float, Matter> by_label;
+  std::optional<Matter> others;
+  std::string where;  ///< What messages call the map.
+};
+
+PhantomImage label_image(const ImageFile& labels, const std::string& name, const LabelMap& map);
+
+/// Fills the grid, paints the shapes in order, and keeps the materials that are left in some voxel. `image`
+/// holds the voxels of the plan's, or is null. For `regions` and `beam_axis`, see `paint`. Throws InputError.
+Phantom build_phantom(const PhantomPlan& plan, const MatterImage* image, std::span<const Shape> regions,
+                      std::optional<std::size_t> beam_axis, Notes& notes);
+
+/// Refuses a phantom whose grid or sources leave out matter that changes the dose, unless the plan allows it.
+void check_cut_matter(const PhantomPlan& plan, const MatterImage* image, const Phantom& phantom,
+                      std::span<const SourceEntry> sources, Notes& notes);
+
+/// A voxel that a surface cuts spreads its matter evenly, and so also before the surface. A beam that starts
+/// there is moved back by a voxel, so that it crosses all of that matter.
+void start_before_cut_voxels(Source& source, const Phantom& phantom);
+
+}  // namespace voxdose

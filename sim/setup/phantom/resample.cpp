@@ -1,0 +1,156 @@
+#include "sim/setup/phantom/resample.h"
+
+#include <array>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "sim/setup/solids/covering_grid.h"
+#include "sim/setup/solids/overlaps.h"
+
+namespace voxdose {
+namespace {
+
+constexpr double kSameFaceShare = 1e-3;  // Of a voxel.
+constexpr double kSliverShare = 1e-4;    // Of a voxel: an overlap so small is rounding at the image's edge.
+
+void copy_voxels(const MatterImage& image, Phantom& phantom) {
+  constexpr std::size_t kOutside = kMaxVoxels;  // Above any sum of offsets that lie inside.
+  const Grid& grid = phantom.grid;
+  const Lattice& lattice = image.lattice;
+  const Shears shears = shears_of(lattice);
+  const auto strides = strides_of(lattice, shears);
+  std::array<std::vector<std::size_t>, 3> offsets;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const std::size_t axis = shears.axis[i];
+    for (int index = 0; index < grid.shape[i]; ++index) {
+      const double centre_cm = grid.corner_cm[i] + (index + 0.5) * grid.voxel_cm[i];
+      const int own = lattice.index_at(axis, (centre_cm - lattice.origin_cm[i]) / lattice.step_cm[axis][i]);
+      offsets[i].push_back(
+          own < 0 || own >= lattice.shape[axis] ? kOutside : static_cast<std::size_t>(own) * strides[i]);
+    }
+  }
+  std::size_t voxel = 0;
+  for (const std::size_t z : offsets[2]) {
+    for (const std::size_t y : offsets[1]) {
+      for (const std::size_t x : offsets[0]) {
+        if (const std::size_t from = x + y + z; from < kOutside) {
+          phantom.material[voxel] = image.material[from];
+          phantom.density_g_cm3[voxel] = image.density_g_cm3[from];
+        }
+        ++voxel;
+      }
+    }
+  }
+}
+
+/// What has fallen into one voxel of the grid.
+class Mixture {
+ public:
+  void add(std::uint8_t material, double density_g_cm3, double share) {
+    covered_ += share;
+    const double part = share * density_g_cm3;
+    if (part <= 0) return;
+    if (parts_[material] == 0) present_[count_++] = material;
+    parts_[material] += part;
+  }
+
+  /// Appends the materials to `ingredients`, returns the density, and starts afresh.
+  float pour(std::vector<Ingredient>& ingredients) {
+    double total = 0;
+    for (std::size_t i = 0; i < count_; ++i) {
+      ingredients.push_back({present_[i], std::exchange(parts_[present_[i]], 0)});
+      total += ingredients.back().density_g_cm3;
+    }
+    count_ = 0;
+    return std::exchange(covered_, 0) < kSliverShare ? 0 : static_cast<float>(total);
+  }
+
+ private:
+  std::array<double, kMaxMaterials> parts_{};
+  std::array<std::uint8_t, kMaxMaterials> present_{};
+  std::size_t count_ = 0;
+  double covered_ = 0;
+};
+
+void mix_voxels(const MatterImage& image, Phantom& phantom, Blender* blender) {
+  const Grid& grid = phantom.grid;
+  const Overlaps overlaps(image.lattice, grid);
+#pragma omp parallel for ordered schedule(dynamic)
+  for (int z = 0; z < grid.shape[2]; ++z) {
+    Mixture mixture;
+    std::vector<Ingredient> ingredients;
+    std::vector<std::pair<std::size_t, std::size_t>> mixed;  // Voxels, and where their ingredients end.
+    std::size_t voxel =
+        grid.voxel_count() / static_cast<std::size_t>(grid.shape[2]) * static_cast<std::size_t>(z);
+    for (int y = 0; y < grid.shape[1]; ++y) {
+      for (int x = 0; x < grid.shape[0]; ++x, ++voxel) {
+        overlaps.visit(x, y, z, [&](std::size_t from, double share) {
+          mixture.add(image.material[from], image.density_g_cm3[from], share);
+        });
+        const std::size_t first = ingredients.size();
+        const float density = phantom.density_g_cm3[voxel] = mixture.pour(ingredients);
+        const auto own = std::span(ingredients).subspan(first);
+        if (!own.empty()) phantom.material[voxel] = main_material(own);
+        if (blender && own.size() > 1 && density >= static_cast<float>(kMinDensityGCm3)) {
+          mixed.emplace_back(voxel, ingredients.size());
+        } else {
+          ingredients.resize(first);
+        }
+      }
+    }
+    // In order, so that the blends do not depend on the threads.
+#pragma omp ordered
+    for (std::size_t first = 0; const auto& [index, end] : mixed) {
+      phantom.material[index] = blender->add(index, std::span(ingredients).subspan(first, end - first));
+      first = end;
+    }
+  }
+}
+
+}  // namespace
+
+double mass_g(const MatterImage& image) {
+  const Lattice& lattice = image.lattice;
+  const auto width = [&](std::size_t axis, int i) {
+    return lattice.face(axis, i + 1) - lattice.face(axis, i);
+  };
+  double sum = 0;
+  std::size_t voxel = 0;
+  for (int k = 0; k < lattice.shape[2]; ++k) {
+    for (int j = 0; j < lattice.shape[1]; ++j) {
+      double row = 0;
+      for (int i = 0; i < lattice.shape[0]; ++i) row += image.density_g_cm3[voxel++] * width(0, i);
+      sum += row * width(1, j) * width(2, k);
+    }
+  }
+  return sum * std::abs(lattice.determinant_cm3());
+}
+
+bool shares_voxels(const Lattice& lattice, const Grid& grid) {
+  if (!is_regular(lattice)) return false;
+  const Shears shears = shears_of(lattice);
+  const Extent extent = extent_of(lattice);
+  for (std::size_t i = 0; i < 3; ++i) {
+    const double own_cm = std::abs(lattice.step_cm[shears.axis[i]][i]);
+    const double start = (grid.corner_cm[i] - extent.low_cm[i]) / own_cm;
+    const double drift = grid.shape[i] * (grid.voxel_cm[i] / own_cm - 1);
+    if (std::abs(start - std::round(start)) + std::abs(drift) > kSameFaceShare) return false;
+  }
+  return true;
+}
+
+Phantom resample(const MatterImage& image, const Grid& grid, Blender* blender) {
+  Phantom phantom{.grid = grid,
+                  .materials = {},
+                  .material = std::vector<std::uint8_t>(grid.voxel_count()),
+                  .density_g_cm3 = std::vector<float>(grid.voxel_count())};
+  if (shares_voxels(image.lattice, grid)) {
+    copy_voxels(image, phantom);
+  } else {
+    mix_voxels(image, phantom, blender);
+  }
+  return phantom;
+}
+
+}  // namespace voxdose

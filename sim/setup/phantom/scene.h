@@ -1,0 +1,66 @@
+#pragma once
+
+// Matter that a configuration describes and that transport would not see: it lies beyond the grid, or behind
+// the place where a beam starts.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sim/setup/phantom/painting.h"
+#include "sim/setup/phantom/resample.h"
+#include "sim/source/rays.h"
+
+namespace voxdose {
+
+/// An image and the shapes over it, before any grid. Vacuum lies around them.
+class Scene {
+ public:
+  /// Borrows the image, which may be null.
+  Scene(const MatterImage* image, std::span<const FilledShape> shapes);
+
+  [[nodiscard]] const BoxShape& bounds() const { return bounds_; }
+  [[nodiscard]] double density_g_cm3(const Point& point_cm) const;
+
+  /// The mass per area along a segment, without gases. It is 0 if it is negligible: below 0.01 g/cm2 of
+  /// shapes, and below 0.1 g/cm2 of an image, in which anything under 0.1 g/cm3 is taken for noisy air.
+  [[nodiscard]] double matter_g_cm2(const Point& start_cm, const Point& span_cm) const;
+
+ private:
+  [[nodiscard]] double image_density_g_cm3(const Point& point_cm) const;
+  [[nodiscard]] double tissue_g_cm2(const Point& start_cm, const Point& span_cm) const;
+
+  const MatterImage* image_;
+  std::optional<VoxelFinder> finder_;
+  BoxShape image_bounds_;
+  std::vector<Shape> shapes_;
+  std::vector<double> densities_g_cm3_;
+  std::vector<std::uint32_t> layers_;
+  BoxShape bounds_;
+};
+
+/// Of a sample of a source's particles.
+struct SkippedMatter {
+  double share = 0;       ///< The particles that skip matter, over those that enter the grid.
+  double mean_g_cm2 = 0;  ///< Over the particles that skip matter.
+};
+
+/// Between the start of each ray and the grid.
+SkippedMatter skipped_on_the_way_in(const Scene& scene, const Grid& grid, std::span<const Ray> rays);
+
+/// On the rays that miss the grid, where they pass within `margin_cm` of it.
+SkippedMatter skipped_beside(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
+                             double margin_cm);
+
+/// Within `reach_cm` behind the start of each ray.
+SkippedMatter skipped_behind(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
+                             double reach_cm);
+
+/// The share of the photon kerma in the grid that comes back from the scene beyond it. It is a mean over the
+/// places where unscattered particles leave their energy. A few photons are followed, with all matter taken
+/// as water, which gives it within about a fifth of itself.
+double share_scattered_back(const Scene& beyond, const Phantom& phantom,
+                            std::span<const Source* const> sources);
+
+}  // namespace voxdose

@@ -1,0 +1,224 @@
+#include "sim/setup/regions/hot_regions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numbers>
+#include <string_view>
+
+#include "sim/setup/solids/region_voxels.h"
+
+namespace voxdose {
+namespace {
+
+using namespace points;
+
+constexpr int kMarginVoxels = 2;
+constexpr int kFewestPoints = 3;  // Along a voxel's side.
+constexpr int kMostPoints = 21;
+constexpr double kLikeShare = 0.04;  // A ball, and its mask with ten voxels to the radius, differ by 3%.
+
+BoxShape bounds_between(const Lattice& lattice, const Point& low, const Point& high) {
+  BoxShape box{lattice.origin_cm, lattice.origin_cm};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      const double from = low[axis] * lattice.step_cm[axis][i];
+      const double to = high[axis] * lattice.step_cm[axis][i];
+      box.min_cm[i] += std::min(from, to);
+      box.max_cm[i] += std::max(from, to);
+    }
+  }
+  return box;
+}
+
+std::vector<bool> flags_of(const Mask& mask, std::size_t voxel_count) {
+  std::vector<bool> flags(voxel_count);
+  mask.for_each_voxel([&](std::size_t voxel) { flags[voxel] = true; });
+  return flags;
+}
+
+struct Mean {
+  double sum = 0;
+  double count = 0;
+
+  void add(double value) {
+    sum += value;
+    ++count;
+  }
+  [[nodiscard]] double value() const { return count > 0 ? sum / count : 0; }
+};
+
+constexpr double kPointsInAll = 2e7;
+constexpr double kMaxPoints = 4e6;  // For one region.
+constexpr double kNotableLoss = 0.03;
+constexpr double kRefusedLoss = 0.1;
+constexpr double kLikeDensityShare = 0.03;
+
+/// Voxels that take in lighter matter lack mass as well as activity, and the two losses partly cancel.
+bool has_even_density(const Mask& mask, const Phantom& phantom) {
+  std::vector<float> densities;
+  mask.for_each_voxel([&](std::size_t voxel) { densities.push_back(phantom.density_g_cm3[voxel]); });
+  const auto middle = densities.begin() + std::ssize(densities) / 2;
+  std::ranges::nth_element(densities, middle);
+  const double even_g = *middle * double(densities.size()) * phantom.grid.voxel_volume_cm3();
+  return std::abs(mass_g(mask, phantom) - even_g) < kLikeDensityShare * even_g;
+}
+
+bool emits_charged(const Source& source) {
+  return std::ranges::any_of(source.radiations,
+                             [](const Radiation& each) { return each.particle != ParticleType::kPhoton; });
+}
+
+}  // namespace
+
+DecayDensity::DecayDensity(const Volume& volume)
+    : volume_(&volume),
+      lattice_{volume.shape, volume.origin_cm, volume.step_cm, {{{}, {}, volume.slice_faces}}} {
+  const double cell_cm3 = std::abs(lattice_.determinant_cm3());
+  if (volume.form != VolumeForm::kVoxels) {
+    bounds_ = bounds_between(lattice_, {-1, -1, -1}, {1, 1, 1});
+    total_cm3_ = (volume.form == VolumeForm::kBall ? 4.0 / 3 : 2) * std::numbers::pi * cell_cm3;
+    even_cm3_ = total_cm3_;
+    return;
+  }
+  Point low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  Point high = scaled(low, -1);
+  double least = HUGE_VAL;
+  double most = 0;
+  auto activity = volume.activity.begin();
+  for (int z = 0; z < volume.shape[2]; ++z) {
+    const double thickness = lattice_.face(2, z + 1) - lattice_.face(2, z);
+    for (int y = 0; y < volume.shape[1]; ++y) {
+      for (int x = 0; x < volume.shape[0]; ++x, ++activity) {
+        if (*activity == 0) continue;
+        total_cm3_ += *activity * cell_cm3;
+        least = std::min(least, *activity / thickness);
+        most = std::max(most, *activity / thickness);
+        low = {std::min(low[0], x - 0.5), std::min(low[1], y - 0.5), std::min(low[2], lattice_.face(2, z))};
+        high = {std::max(high[0], x + 0.5), std::max(high[1], y + 0.5), lattice_.face(2, z + 1)};
+      }
+    }
+  }
+  bounds_ = bounds_between(lattice_, low, high);
+  if (least > 0.999 * most) even_cm3_ = total_cm3_ / most;
+}
+
+std::vector<float> DecayDensity::at_centres(const Grid& grid) const {
+  const VoxelFinder finder(lattice_);
+  const std::size_t slice = std::size_t(lattice_.shape[0]) * lattice_.shape[1];
+  const auto activity_at = [&](const Point& at_cm) -> double {
+    if (volume_->form == VolumeForm::kVoxels) {
+      const auto voxel = finder.voxel_at(at_cm);
+      if (!voxel) return 0;
+      const auto z = static_cast<int>(*voxel / slice);
+      return volume_->activity[*voxel] / (lattice_.face(2, z + 1) - lattice_.face(2, z));
+    }
+    const auto [u, v, w] = finder.coordinates(at_cm);
+    const double squared =
+        volume_->form == VolumeForm::kBall ? u * u + v * v + w * w : std::max(u * u + v * v, w * w);
+    return squared < 1 ? 1 : 0;
+  };
+  const Lattice centres = lattice_of(grid);
+  std::vector<float> values(grid.voxel_count());
+  for (std::size_t voxel = 0; voxel < values.size(); ++voxel) {
+    const auto [x, y, z] = indices_of(voxel, grid);
+    values[voxel] = float(activity_at(centres.position_cm({double(x), double(y), double(z)})) / total_cm3_);
+  }
+  return values;
+}
+
+std::vector<RegionActivity> activity_in_region(std::span<const DecayDensity> sources, const Mask& voxels,
+                                               const CentresInside& solid, double solid_cm3, const Grid& grid,
+                                               double max_points) {
+  if (double(voxels.voxel_count()) * std::pow(kFewestPoints, 3) > max_points) return {};
+  const Volume held = volume_of(voxels, grid);
+  Grid near = grid;
+  for (std::size_t i = 0; i < 3; ++i) {
+    near.shape[i] = held.shape[i] + 2 * kMarginVoxels;
+    near.corner_cm[i] = held.origin_cm[i] - (kMarginVoxels + 0.5) * grid.voxel_cm[i];
+  }
+  const int n = std::min(kMostPoints, static_cast<int>(std::cbrt(max_points / double(near.voxel_count()))));
+  if (n < kFewestPoints) return {};
+  const Grid fine{{near.shape[0] * n, near.shape[1] * n, near.shape[2] * n},
+                  scaled(grid.voxel_cm, 1.0 / n),
+                  near.corner_cm};
+  const std::vector<bool> is_in_solid = flags_of(solid(fine), fine.voxel_count());
+  const std::vector<float> share_of_voxels = DecayDensity(held).at_centres(fine);
+
+  std::vector<RegionActivity> found(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const Held overlap = overlap_of(bounds_of(near), sources[i].bounds());
+    if (overlap == Held::kNone) continue;
+    const std::vector<float> values = sources[i].at_centres(fine);
+    Mean in_solid;
+    Mean in_voxels;
+    Mean around;
+    for (std::size_t point = 0; point < values.size(); ++point) {
+      (is_in_solid[point] ? in_solid : around).add(values[point]);
+      if (share_of_voxels[point] > 0) in_voxels.add(values[point]);
+    }
+    const auto even_cm3 = sources[i].even_cm3();
+    found[i] = {in_solid.value(), in_voxels.value(), around.value(),
+                overlap == Held::kWhole && even_cm3 && std::abs(*even_cm3 / solid_cm3 - 1) < kLikeShare &&
+                    in_solid.value() * std::min(*even_cm3, solid_cm3) > 1 - kLikeShare};
+  }
+  return found;
+}
+
+HotRegions::HotRegions(std::vector<Source*> sources, std::size_t region_count, const Grid& grid)
+    : sources_(std::move(sources)), grid_(grid), activities_(region_count) {}
+
+void HotRegions::measure(std::size_t region, const FoundRegion& found, const CentresInside& solid) {
+  if (sources_.empty() || found.voxels.inside_share == 1 || found.voxels.mask.voxel_count() == 0) return;
+  while (densities_.size() < sources_.size()) densities_.emplace_back(*sources_[densities_.size()]->volume());
+  const double points = std::min(kMaxPoints, kPointsInAll / double(activities_.size() * sources_.size()));
+  activities_[region] =
+      activity_in_region(densities_, found.voxels.mask, solid, found.own_cm3, grid_, points);
+}
+
+void HotRegions::settle(std::span<const RegionEntry> entries, std::span<const FoundRegion> found,
+                        const PhantomPlan& plan, const Phantom& phantom, Notes& notes) {
+  std::vector<bool> is_fitted(sources_.size());
+  for (std::size_t region = 0; region < entries.size(); ++region) {
+    const auto& [voxels, own_cm3] = found[region];
+    for (std::size_t i = 0; i < activities_[region].size(); ++i) {
+      if (is_fitted[i] || !activities_[region][i].fills_solid || voxels.in_grid_cm3 < 0.99 * own_cm3 ||
+          !has_even_density(voxels.mask, phantom))
+        continue;
+      Volume fitted = volume_of(voxels.mask, grid_);
+      fitted.lies_in_tissue = sources_[i]->volume()->lies_in_tissue;
+      sources_[i]->kind = VolumeSource{std::make_shared<const Volume>(std::move(fitted))};
+      is_fitted[i] = true;
+    }
+  }
+
+  Culprits refused;
+  Culprits noted;
+  for (std::size_t region = 0; region < entries.size(); ++region) {
+    RegionActivity sum;
+    for (std::size_t i = 0; i < activities_[region].size(); ++i) {
+      if (!emits_charged(*sources_[i])) continue;
+      const RegionActivity& part = activities_[region][i];
+      sum.in_solid += sources_[i]->weight * part.in_solid;
+      sum.in_voxels += sources_[i]->weight * (is_fitted[i] ? part.in_solid : part.in_voxels);
+      sum.around += sources_[i]->weight * part.around;
+    }
+    if (sum.in_solid <= sum.around) continue;
+    const double loss = 1 - sum.in_voxels / sum.in_solid;
+    if (loss < kNotableLoss) continue;
+    const bool is_refused = loss > kRefusedLoss && has_even_density(found[region].voxels.mask, phantom);
+    (is_refused ? refused : noted).add(entries[region], fmt::format("{:.0f}%", 100 * loss));
+  }
+  const auto finding = [](const Culprits& culprits) {
+    return fmt::format(
+        "a region is made of whole voxels, which lack part of the activity in {}. Its dose may be low by as "
+        "much.",
+        culprits.listed());
+  };
+  constexpr std::string_view kRemedy =
+      R"(Give "grid" smaller voxels or, if the region is drawn on the activity image, that image's voxels.)";
+  if (refused.count > 0) plan.allow.coarse_regions.require(refused.where, finding(refused), kRemedy, notes);
+  if (noted.count > 0) notes.push_back(fmt::format("{}: {} {}", noted.where, finding(noted), kRemedy));
+}
+
+}  // namespace voxdose

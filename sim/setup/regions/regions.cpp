@@ -1,0 +1,235 @@
+#include "sim/setup/regions/regions.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sim/core/text.h"
+#include "sim/setup/regions/hot_regions.h"
+
+namespace voxdose {
+namespace {
+
+constexpr std::size_t kGapsWorthANote = 3;
+constexpr std::size_t kMaxListed = 12;
+
+/// Calls visit(value, first, count) for each stretch of equal values.
+template <class Visit>
+void for_each_stretch(const std::vector<float>& values, Visit visit) {
+  for (std::size_t first = 0, end = 0; first < values.size(); first = end) {
+    for (++end; end < values.size() && values[end] == values[first];) ++end;
+    visit(values[first], first, end - first);
+  }
+}
+
+std::string listed(std::vector<std::string> words) {
+  const std::size_t count = words.size();
+  words.resize(std::min(count, kMaxListed));
+  return fmt::format("{}{}", fmt::join(words, ", "),
+                     count > kMaxListed ? fmt::format(" and {} more", count - kMaxListed) : "");
+}
+
+/// A mask that was smoothed or resampled has fractions at its edge. Other images must hold labels.
+std::map<float, std::size_t> count_labels(Image& image, const std::string& where, Notes& notes) {
+  // Statistical packages mark what lies outside a mask with NaN.
+  std::ranges::replace_if(image.values, [](float value) { return std::isnan(value); }, 0.0F);
+  const auto is_whole = [](float value) { return value >= 0 && value == std::floor(value); };
+  const auto stray = std::ranges::find_if_not(image.values, is_whole);
+  if (stray != image.values.end()) {
+    if (!std::ranges::all_of(image.values, [](float value) { return value >= 0 && value <= 1; })) {
+      throw InputError(
+          where, "it holds {:g}, so it is not a mask or a label image. Give one of whole numbers from 0.",
+          *stray);
+    }
+    notes.push_back(fmt::format("{}: the mask has fractions, and those from 0.5 count as inside.", where));
+    for (float& value : image.values) value = std::round(value);
+  }
+  std::map<float, std::size_t> counts;
+  for_each_stretch(image.values,
+                   [&](float label, std::size_t, std::size_t count) { counts[label] += count; });
+  return counts;
+}
+
+/// What a region takes from a file.
+struct Choice {
+  std::size_t region = 0;
+  std::size_t layer = 0;
+  std::vector<float> labels;  ///< Empty for all but 0.
+};
+
+/// Of segments that overlap, several may have one label. The region's name then tells which is meant.
+std::size_t layer_of_labels(const RegionEntry& entry, const std::vector<NamedSegment>& segments) {
+  const std::vector<float>& labels = std::get<ImageSelection>(entry.source).labels;
+  std::vector<std::string> names;
+  std::vector<std::size_t> layers;
+  for (const NamedSegment& segment : segments) {
+    if (std::ranges::count(labels, segment.label.value_or(1)) == 0) continue;
+    names.push_back(segment.name);
+    layers.push_back(segment.layer);
+  }
+  if (!layers.empty() && std::ranges::count(layers, layers[0]) == std::ssize(layers)) return layers[0];
+  if (const auto named = matching_names(names, entry.name); named.size() == 1 && labels.size() == 1)
+    return layers[named[0]];
+  names.clear();
+  for (const NamedSegment& segment : segments) names.push_back(in_quotes(segment.name));
+  throw InputError(
+      entry.where,
+      "the file's segments overlap, and the label {} does not tell which is meant. Give the file "
+      "as \"mask\", and set \"segment\" to one of: {}.",
+      fmt::join(labels, " or "), listed(names));
+}
+
+Choice choose(std::size_t region, const RegionEntry& entry, const Segmentation& file) {
+  const auto& selection = std::get<ImageSelection>(entry.source);
+  const bool has_layers = file.layers.size() > 1;
+  if (!selection.labels.empty())
+    return {region, has_layers ? layer_of_labels(entry, file.segments) : 0, selection.labels};
+
+  std::vector<std::string> names(file.segments.size());
+  std::ranges::transform(file.segments, names.begin(), &NamedSegment::name);
+  if (!selection.segment && !has_layers && matching_names(names, entry.name).empty()) return {region, 0, {}};
+  if (names.empty())
+    throw InputError(entry.where, R"({} names no segments. Use "label" in place of "segment".)",
+                     selection.name);
+  const NamedSegment& segment =
+      file.segments[find_name(names, selection.segment.value_or(entry.name), "segment", entry.where)];
+  return {region, segment.layer, segment.label ? std::vector{*segment.label} : std::vector<float>()};
+}
+
+/// The labels that the region takes and the image has.
+std::vector<float> labels_taken(const RegionEntry& entry, const std::vector<float>& wanted,
+                                const std::map<float, std::size_t>& counts, Notes& notes) {
+  const std::string& file = std::get<ImageSelection>(entry.source).name;
+  std::vector<float> taken;
+  for (const float label : counts | std::views::keys) {
+    if (wanted.empty() ? label != 0 : std::ranges::count(wanted, label) > 0) taken.push_back(label);
+  }
+  if (taken.empty()) {
+    std::vector<std::string> present;
+    for (const float label : counts | std::views::keys) present.push_back(fmt::format("{:.0f}", label));
+    throw InputError(
+        entry.where, "{} is empty: {} has {}, only {}. Check the file, or remove the region.",
+        in_quotes(entry.name), file,
+        wanted.empty() ? "nothing marked" : fmt::format("no label {}", fmt::join(wanted, " or ")),
+        listed(present));
+  }
+  if (wanted.empty() && taken.size() > 1) {
+    notes.push_back(fmt::format("{}: the mask has {} labels, and all count. \"label\" picks one.",
+                                entry.where, taken.size()));
+  }
+  return taken;
+}
+
+template <class Test>
+Mask voxels_where(const Grid& grid, Test test) {
+  Mask mask;
+  for (std::size_t voxel = 0; voxel < grid.voxel_count(); ++voxel) {
+    if (test(voxel)) mask.add(voxel, 1);
+  }
+  return mask;
+}
+
+Mask centres_in(const Shape& shape, const Grid& grid) {
+  const Lattice lattice = lattice_of(grid);
+  return voxels_where(grid, [&](std::size_t voxel) {
+    const auto [x, y, z] = indices_of(voxel, grid);
+    return holds(shape, lattice.position_cm({double(x), double(y), double(z)}));
+  });
+}
+
+Mask centres_in(const Image& image, const Choice& choice, const Grid& grid) {
+  const std::vector<float> labels = sample_at_centres(image, grid, -1);
+  return voxels_where(grid, [&](std::size_t voxel) {
+    return choice.labels.empty() ? labels[voxel] > 0 : std::ranges::count(choice.labels, labels[voxel]) > 0;
+  });
+}
+
+/// One pass over the grid serves all the regions of a layer.
+void find_in_layer(Image image, const std::string& file, const std::vector<Choice>& choices,
+                   const std::vector<RegionEntry>& entries, const Grid& grid, std::vector<FoundRegion>& found,
+                   HotRegions& hot, Notes& notes) {
+  notes.insert(notes.end(), image.notes.begin(), image.notes.end());
+  const std::map<float, std::size_t> counts = count_labels(image, file, notes);
+  std::multimap<float, std::size_t> regions_of_label;
+  for (const auto& [region, layer, labels] : choices) {
+    for (const float label : labels_taken(entries[region], labels, counts, notes))
+      regions_of_label.emplace(label, region);
+  }
+  find_labels(image, regions_of_label, grid, found);
+  for (const Choice& choice : choices) {
+    hot.measure(choice.region, found[choice.region],
+                [&](const Grid& fine) { return centres_in(image, choice, fine); });
+  }
+}
+
+std::vector<FoundRegion> find_voxels(const std::vector<RegionEntry>& entries, const Grid& grid,
+                                     HotRegions& hot, Notes& notes) {
+  std::vector<FoundRegion> found(entries.size());
+  std::map<std::string, std::vector<std::size_t>> regions_of_file;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const RegionEntry& entry = entries[i];
+    if (const auto* shape = std::get_if<Shape>(&entry.source)) {
+      found[i] = find_shape(*shape, grid);
+      hot.measure(i, found[i], [&](const Grid& fine) { return centres_in(*shape, fine); });
+    } else if (const auto* stack = std::get_if<ContourStack>(&entry.source)) {
+      found[i] = find_contours(*stack, grid);
+      hot.measure(i, found[i], [&](const Grid& fine) { return stack->mask_on(fine); });
+      if (stack->gap_count() >= kGapsWorthANote) {
+        notes.push_back(
+            fmt::format("{}: the contours skip slices in {} places, which are left out. If they "
+                        "should not be, set \"slice_cm\" to the distance between the contours.",
+                        entry.where, stack->gap_count()));
+      }
+    } else {
+      regions_of_file[std::get<ImageSelection>(entry.source).name].push_back(i);
+    }
+  }
+  for (const auto& [path, regions] : regions_of_file) {
+    const Segmentation file = std::get<ImageSelection>(entries[regions.front()].source).open();
+    std::map<std::size_t, std::vector<Choice>> choices_of_layer;
+    for (const std::size_t region : regions) {
+      const Choice choice = choose(region, entries[region], file);
+      choices_of_layer[choice.layer].push_back(choice);
+    }
+    for (const auto& [layer, choices] : choices_of_layer)
+      find_in_layer(read_image(file.layers[layer]), path, choices, entries, grid, found, hot, notes);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Shape> shapes_of(const std::vector<RegionEntry>& regions) {
+  std::vector<Shape> shapes;
+  for (const RegionEntry& region : regions) {
+    if (const auto* shape = std::get_if<Shape>(&region.source)) shapes.push_back(*shape);
+  }
+  return shapes;
+}
+
+std::vector<Region> build_regions(const std::vector<RegionEntry>& entries, const PhantomPlan& plan,
+                                  const Phantom& phantom, std::span<Source> sources, Notes& notes) {
+  const std::vector<Shape> shapes = shapes_of(entries);
+  std::vector<Source*> unfitted;
+  for (Source& source : sources) {
+    if (source.volume() && !fill_region_of_same_shape(source, shapes, phantom.grid))
+      unfitted.push_back(&source);
+  }
+  HotRegions hot(std::move(unfitted), entries.size(), phantom.grid);
+  std::vector<FoundRegion> found = find_voxels(entries, phantom.grid, hot, notes);
+  check_regions(entries, found, plan, phantom, notes);
+  hot.settle(entries, found, plan, phantom, notes);
+  std::vector<Region> regions(found.size());
+  for (std::size_t i = 0; i < found.size(); ++i)
+    regions[i] = {entries[i].name, std::move(found[i].voxels.mask)};
+  return regions;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sim/problem/problem.h"
+#include "sim/setup/phantom/phantom_plan.h"
+#include "sim/setup/solids/contour_stack.h"
+#include "sim/setup/solids/image.h"
+#include "sim/setup/solids/shape.h"
+
+namespace voxdose {
+
+/// The voxels of an image that have one of these labels or, if there are none, that are not 0.
+struct ImageSelection {
+  std::string name;  ///< Of the image. Regions that give the same name share one reading of it.
+  std::function<Segmentation()> open;
+  std::vector<float> labels{};
+  std::optional<std::string> segment{};  ///< In place of labels, where the file names its segments.
+};
+
+/// A region before its voxels are known.
+struct RegionEntry {
+  std::string name;
+  std::variant<Shape, ImageSelection, ContourStack> source;
+  std::string where = "/regions";  ///< What messages call it.
+};
+
+/// Of those that are shapes.
+std::vector<Shape> shapes_of(const std::vector<RegionEntry>& regions);
+
+/// Finds the whole voxels that stand for each region. Each image is read once, and one is in memory at a
+/// time. Volume sources are fitted to the regions that they fill. Throws InputError as `check_regions` and
+/// `HotRegions` do.
+std::vector<Region> build_regions(const std::vector<RegionEntry>& entries, const PhantomPlan& plan,
+                                  const Phantom& phantom, std::span<Source> sources, Notes& notes);
+
+}  // namespace voxdose

@@ -1,0 +1,261 @@
+#include "sim/setup/solids/coverage.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "sim/setup/solids/layers.h"
+#include "sim/setup/solids/overlaps.h"
+
+namespace voxdose {
+namespace {
+
+constexpr float kSliverShare = 2e-4F;  // Of a voxel: so little is the rounding of a file's positions.
+constexpr double kSampledRows = 1e5;
+
+/// The voxels that a box meets, from `low` up to `high`.
+struct IndexRange {
+  std::array<int, 3> low{};
+  std::array<int, 3> high{};
+};
+
+IndexRange voxels_in(const BoxShape& box, const Grid& grid) {
+  IndexRange range;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const auto place = [&](double cm) {
+      return std::clamp<double>((cm - grid.corner_cm[i]) / grid.voxel_cm[i], 0, grid.shape[i]);
+    };
+    range.low[i] = static_cast<int>(place(box.min_cm[i]));
+    range.high[i] = static_cast<int>(std::ceil(place(box.max_cm[i])));
+  }
+  return range;
+}
+
+std::uint32_t index_of(int x, int y, int z, const Grid& grid) {
+  return static_cast<std::uint32_t>((std::size_t(z) * grid.shape[1] + y) * grid.shape[0] + x);
+}
+
+Point centre_of(const std::array<int, 3>& indices, const Grid& grid) {
+  Point centre = grid.corner_cm;
+  for (std::size_t i = 0; i < 3; ++i) centre[i] += (indices[i] + 0.5) * grid.voxel_cm[i];
+  return centre;
+}
+
+/// How many points of each voxel of a row lie inside, where `inside` is on a grid of n^3 points a voxel.
+std::vector<int> count_points(const Mask& inside, std::uint32_t voxels, std::uint32_t n) {
+  std::vector<int> counts(voxels + 1);  // At first, each voxel's count less that of the one before.
+  const auto add_from = [&](std::uint32_t point, int sign) {
+    if (point == voxels * n) return;
+    counts[point / n] += sign * int(n - point % n);
+    counts[point / n + 1] += sign * int(point % n);
+  };
+  for (VoxelRun run : inside.runs()) {
+    while (run.count > 0) {
+      const std::uint32_t first = run.first % (voxels * n);
+      const std::uint32_t count = std::min(run.count, voxels * n - first);
+      add_from(first, 1);
+      add_from(first + count, -1);
+      run = {run.first + count, run.count - count};
+    }
+  }
+  for (std::size_t x = 1; x < counts.size(); ++x) counts[x] += counts[x - 1];
+  return counts;
+}
+
+/// Calls visit(label, lowest indices, indices past the highest) for each run of one label in a row.
+template <class Visit>
+void for_each_run(const Lattice& lattice, std::span<const float> labels, Visit visit) {
+  const float* row = labels.data();
+  for (int z = 0; z < lattice.shape[2]; ++z) {
+    for (int y = 0; y < lattice.shape[1]; ++y, row += lattice.shape[0]) {
+      for (int first = 0, end = 0; first < lattice.shape[0]; first = end) {
+        for (++end; end < lattice.shape[0] && row[end] == row[first];) ++end;
+        visit(row[first], std::array{first, y, z}, std::array{end, y + 1, z + 1});
+      }
+    }
+  }
+}
+
+/// The box along the world's axes round the image's voxels that have one of the labels.
+std::optional<BoxShape> bounds_of_labels(const Lattice& lattice, std::span<const float> labels,
+                                         const std::multimap<float, std::size_t>& solids_of_label) {
+  IndexRange range{lattice.shape, {}};
+  for_each_run(lattice, labels, [&](float label, const auto& low, const auto& high) {
+    if (!solids_of_label.contains(label)) return;
+    for (std::size_t i = 0; i < 3; ++i) {
+      range.low[i] = std::min(range.low[i], low[i]);
+      range.high[i] = std::max(range.high[i], high[i]);
+    }
+  });
+  if (range.high[0] == 0) return std::nullopt;
+  BoxShape box{lattice.origin_cm, lattice.origin_cm};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      const double from = lattice.face(axis, range.low[axis]) * lattice.step_cm[axis][i];
+      const double to = lattice.face(axis, range.high[axis]) * lattice.step_cm[axis][i];
+      box.min_cm[i] += std::min(from, to);
+      box.max_cm[i] += std::max(from, to);
+    }
+  }
+  return box;
+}
+
+/// The solids' shares of one voxel of the grid after another.
+class LabelShares {
+ public:
+  LabelShares(const std::multimap<float, std::size_t>& solids_of_label, std::size_t count)
+      : solids_of_label_(&solids_of_label), shares_(count) {}
+
+  void add(float label, double share) {
+    if (label != label_) flush();
+    label_ = label;
+    pending_ += share;
+  }
+
+  /// Starts afresh. `centre` is the label at the voxel's centre, if the image reaches there.
+  void pour(std::uint32_t voxel, std::optional<float> centre, std::vector<Coverage>& coverages) {
+    flush();
+    for (const std::size_t solid : present_) {
+      bool holds_centre = false;
+      if (centre) {
+        for (auto [at, end] = solids_of_label_->equal_range(*centre); at != end; ++at)
+          holds_centre = holds_centre || at->second == solid;
+      }
+      coverages[solid].add({voxel, static_cast<float>(std::exchange(shares_[solid], 0)), holds_centre});
+    }
+    present_.clear();
+  }
+
+ private:
+  void flush() {
+    const double share = std::exchange(pending_, 0);
+    if (share <= 0) return;
+    for (auto [at, end] = solids_of_label_->equal_range(label_); at != end; ++at) {
+      if (shares_[at->second] == 0) present_.push_back(at->second);
+      shares_[at->second] += share;
+    }
+  }
+
+  const std::multimap<float, std::size_t>* solids_of_label_;
+  std::vector<double> shares_;
+  std::vector<std::size_t> present_;
+  float label_ = 0;  // Labels come in runs, so a run's shares are summed before its solids are looked up.
+  double pending_ = 0;
+};
+
+}  // namespace
+
+void Coverage::add(const CutVoxel& voxel) {
+  if (voxel.share > 1 - kSliverShare) {
+    whole.add(voxel.voxel, 1);
+  } else if (voxel.share > 0) {
+    cut.push_back(voxel);
+  }
+}
+
+double Coverage::share_of(std::size_t voxel) const {
+  const auto found = std::ranges::lower_bound(cut, voxel, {}, &CutVoxel::voxel);
+  if (found != cut.end() && found->voxel == voxel) return found->share;
+  return holds(whole, voxel) ? 1 : 0;
+}
+
+double Coverage::voxels() const {
+  auto sum = static_cast<double>(whole.voxel_count());
+  for (const CutVoxel& voxel : cut) sum += voxel.share;
+  return sum;
+}
+
+bool holds(const Mask& mask, std::size_t voxel) {
+  const auto next = std::ranges::upper_bound(mask.runs(), voxel, {}, &VoxelRun::first);
+  return next != mask.runs().begin() && voxel < std::size_t{std::prev(next)->first} + std::prev(next)->count;
+}
+
+std::array<int, 3> indices_of(std::size_t voxel, const Grid& grid) {
+  const auto columns = static_cast<std::size_t>(grid.shape[0]);
+  const auto rows = static_cast<std::size_t>(grid.shape[1]);
+  return {int(voxel % columns), int(voxel / columns % rows), int(voxel / columns / rows)};
+}
+
+Coverage coverage_of(const Shape& shape, const Grid& grid) {
+  Coverage coverage;
+  std::vector<VoxelRun> runs;
+  const auto filled = [&](std::uint32_t /*layer*/, std::size_t first, std::size_t count) {
+    runs.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(count)});
+  };
+  const auto shared = [&](std::size_t voxel, std::span<const LayerShare> shares) {
+    coverage.cut.push_back({static_cast<std::uint32_t>(voxel),
+                            static_cast<float>(shares[shares[0].layer == kBaseLayer ? 1 : 0].share),
+                            holds(shape, centre_of(indices_of(voxel, grid), grid))});
+  };
+  visit_layers({&shape, 1}, grid, {filled, shared});
+  std::ranges::sort(runs, {}, &VoxelRun::first);
+  for (const VoxelRun& run : runs) coverage.whole.add(run.first, run.count);
+  std::ranges::sort(coverage.cut, {}, &CutVoxel::voxel);
+  return coverage;
+}
+
+Coverage sampled_coverage(const CentresInside& centres_inside, const BoxShape& bounds, const Grid& grid) {
+  const auto [low, high] = voxels_in(bounds, grid);
+  const int voxels = high[0] - low[0];
+  const double rows = std::max(1, (high[1] - low[1]) * (high[2] - low[2]));
+  const int n = std::clamp(static_cast<int>(std::sqrt(kSampledRows / rows)), 3, 15) | 1;  // One is central.
+  const int row_points = voxels * n;
+  Coverage coverage;
+  for (int z = low[2]; z < high[2] && voxels > 0; ++z) {
+    for (int y = low[1]; y < high[1]; ++y) {
+      const Point corner_cm =
+          points::minus(centre_of({low[0], y, z}, grid), points::scaled(grid.voxel_cm, 0.5));
+      const Mask inside =
+          centres_inside({{row_points, n, n}, points::scaled(grid.voxel_cm, 1.0 / n), corner_cm});
+      if (inside.voxel_count() == 0) continue;
+      const std::vector<int> counts = count_points(inside, voxels, n);
+      for (int x = 0; x < voxels; ++x) {
+        const bool is_cut = counts[x] > 0 && counts[x] < n * n * n;
+        coverage.add({index_of(low[0] + x, y, z, grid), float(counts[x]) / float(n * n * n),
+                      is_cut && holds(inside, n * n / 2 * row_points + x * n + n / 2)});
+      }
+    }
+  }
+  return coverage;
+}
+
+std::map<float, double> label_volumes_cm3(const Lattice& lattice, std::span<const float> labels) {
+  const double unit_cm3 = std::abs(lattice.determinant_cm3());
+  std::map<float, double> volumes;
+  for_each_run(lattice, labels, [&](float label, const auto& low, const auto& high) {
+    double run_cm3 = unit_cm3;
+    for (std::size_t i = 0; i < 3; ++i) run_cm3 *= lattice.face(i, high[i]) - lattice.face(i, low[i]);
+    volumes[label] += run_cm3;
+  });
+  return volumes;
+}
+
+std::vector<Coverage> coverage_of_labels(const Lattice& lattice, std::span<const float> labels,
+                                         const std::multimap<float, std::size_t>& solids_of_label,
+                                         std::size_t count, const Grid& grid) {
+  std::vector<Coverage> coverages(count);
+  const auto bounds = bounds_of_labels(lattice, labels, solids_of_label);
+  if (!bounds) return coverages;
+  // The overlaps of a slanted image blur its edge.
+  const double blur_cm = shears_of(lattice).is_aligned() ? 0 : points::length(grid.voxel_cm);
+  const auto [low, high] = voxels_in(grown(*bounds, blur_cm), grid);
+  const Overlaps overlaps(lattice, grid);
+  const VoxelFinder finder(lattice);
+  LabelShares shares(solids_of_label, count);
+  for (int z = low[2]; z < high[2]; ++z) {
+    for (int y = low[1]; y < high[1]; ++y) {
+      for (int x = low[0]; x < high[0]; ++x) {
+        overlaps.visit(x, y, z, [&](std::size_t from, double share) { shares.add(labels[from], share); });
+        const auto centre = finder.voxel_at(centre_of({x, y, z}, grid));
+        shares.pour(index_of(x, y, z, grid), centre ? std::optional(labels[*centre]) : std::nullopt,
+                    coverages);
+      }
+    }
+  }
+  return coverages;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,30 @@
+#pragma once
+
+// The grid that holds all of an image.
+
+#include <optional>
+
+#include "sim/core/lattice.h"
+
+namespace voxdose {
+
+struct Extent {
+  Point low_cm{};
+  Point high_cm{};
+};
+
+/// The box along the world's axes that holds all the lattice's voxels.
+Extent extent_of(const Lattice& lattice);
+
+/// Whether the lattice is a grid but for the order and the directions of its axes.
+bool is_regular(const Lattice& lattice);
+
+/// Voxels of the given size, from the image's lowest corner on, that receive all its mass. Nothing if a grid
+/// cannot have so many.
+std::optional<Grid> covering_grid(const Lattice& lattice, const Point& voxel_cm);
+
+/// A regular lattice's own grid. For any other, a covering grid with its finest voxel along each axis,
+/// doubled as often as it takes to keep their number within four times the lattice's, or within 2^25.
+Grid natural_grid(const Lattice& lattice);
+
+}  // namespace voxdose

@@ -1,0 +1,36 @@
+#pragma once
+
+// The share of each voxel that each of several shapes fills, when later shapes paint over earlier ones.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "sim/setup/solids/shape.h"
+
+namespace voxdose {
+
+struct LayerShare {
+  std::uint32_t layer = kBaseLayer;
+  double share = 0;  ///< Of the voxel's volume.
+};
+
+/// By a voxel and a layer whose surface cuts it: true if the layer takes all of the voxel, and false if none.
+using RoundedVoxels = std::map<std::pair<std::size_t, std::uint32_t>, bool>;
+
+struct LayerVisitor {
+  /// Takes a layer, and a run of voxels along x that it fills: the first one's index and their number.
+  std::function<void(std::uint32_t, std::size_t, std::size_t)> filled;
+  /// Takes a voxel's index and the layers that share it, the base among them.
+  std::function<void(std::size_t, std::span<const LayerShare>)> shared;
+};
+
+/// Visits each voxel that a shape reaches once, in no order. The shares of boxes are exact. Curved surfaces
+/// are integrated along lines, which gives a shape's volume within 0.3% even if it is far below a voxel's.
+void visit_layers(std::span<const Shape> shapes, const Grid& grid, const LayerVisitor& visitor,
+                  const RoundedVoxels& rounded = {});
+
+}  // namespace voxdose

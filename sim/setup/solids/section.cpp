@@ -1,0 +1,160 @@
+#include "sim/setup/solids/section.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "hashing/portability.h"
+
+namespace voxdose {
+namespace {
+
+constexpr std::size_t kEdgesPerBand = 8;
+constexpr std::size_t kMaxBands = 64;
+constexpr double kLinesForArea = 500;
+/// Two outlines that lie this close together on average are one outline, rounded in two ways.
+constexpr double kSameOutlineCm = 0.005;
+/// A hole may stick out of its outline by this share of its own area, and of the area that it leaves.
+constexpr double kMaxShareOutside = 0.02;
+
+/// The parts of a line for which keep(is in a, is in b) holds.
+template <class Keep>
+Crossings combined(const Crossings& a, const Crossings& b, Keep keep) {
+  Crossings both;
+  for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
+    const bool is_next_in_a = j == b.size() || (i < a.size() && a[i] < b[j]);
+    const double at = is_next_in_a ? a[i++] : b[j++];
+    if (keep(i % 2 == 1, j % 2 == 1) != (both.size() % 2 == 1)) both.push_back(at);
+  }
+  return both;
+}
+
+void add_corners_across(const Polygon& polygon, std::vector<double>& across_cm) {
+  for (const Polygon::Corner& corner : polygon.corners()) across_cm.push_back(corner[1]);
+}
+
+/// Sums strips, each as long as the line through its middle. That is exact if the strips are bounded at every
+/// corner and no edges cross. Strips far narrower than the whole are joined.
+template <class CrossingsAt>
+double area_between(std::vector<double> bounds_cm, CrossingsAt crossings_at) {
+  std::ranges::sort(bounds_cm);
+  bounds_cm.erase(std::ranges::unique(bounds_cm).begin(), bounds_cm.end());
+  const double widest_cm = (bounds_cm.back() - bounds_cm.front()) / kLinesForArea;
+  double area = 0;
+  for (std::size_t low = 0, high = 1; high < bounds_cm.size(); low = high++) {
+    while (high + 1 < bounds_cm.size() && bounds_cm[high + 1] - bounds_cm[low] < widest_cm) ++high;
+    const Crossings crossings = crossings_at((bounds_cm[low] + bounds_cm[high]) / 2);
+    for (std::size_t i = 1; i < crossings.size(); i += 2)
+      area += (crossings[i] - crossings[i - 1]) * (bounds_cm[high] - bounds_cm[low]);
+  }
+  return area;
+}
+
+}  // namespace
+
+Polygon::Polygon(std::vector<Corner> corners)
+    : corners_(std::move(corners)),
+      low_(corners_[0]),
+      high_(corners_[0]),
+      bands_(std::min(1 + corners_.size() / kEdgesPerBand, kMaxBands)) {
+  for (const Corner& corner : corners_) {
+    low_ = {std::min(low_[0], corner[0]), std::min(low_[1], corner[1])};
+    high_ = {std::max(high_[0], corner[0]), std::max(high_[1], corner[1])};
+  }
+  for (std::size_t i = 0; i < corners_.size(); ++i) {
+    const Corner& from = corners_[i];
+    const Corner& to = corners_[(i + 1) % corners_.size()];
+    perimeter_cm_ += std::hypot(to[0] - from[0], to[1] - from[1]);
+    if (from[1] == to[1]) continue;
+    const std::size_t last = band_at(std::max(from[1], to[1]));
+    for (std::size_t band = band_at(std::min(from[1], to[1])); band <= last; ++band)
+      bands_[band].push_back(i);
+  }
+  std::vector<double> bounds_cm;
+  add_corners_across(*this, bounds_cm);
+  area_cm2_ = area_between(std::move(bounds_cm), [&](double cm) { return crossings_at(cm); });
+}
+
+std::size_t Polygon::band_at(double across_cm) const {
+  const double share = (across_cm - low_[1]) / (high_[1] - low_[1]);
+  return std::min(static_cast<std::size_t>(share * static_cast<double>(bands_.size())), bands_.size() - 1);
+}
+
+Crossings Polygon::crossings_at(double across_cm) const {
+  Crossings crossings;
+  if (across_cm < low_[1] || across_cm >= high_[1]) return crossings;
+  for (const std::size_t i : bands_[band_at(across_cm)]) {
+    const Corner& from = corners_[i];
+    const Corner& to = corners_[i + 1 < corners_.size() ? i + 1 : 0];
+    // An edge owns its lower end only, so a line through a corner still crosses an even number.
+    if ((from[1] <= across_cm) != (to[1] <= across_cm))
+      crossings.push_back(from[0] + (across_cm - from[1]) / (to[1] - from[1]) * (to[0] - from[0]));
+  }
+  std::ranges::sort(crossings);
+  return crossings;
+}
+
+bool Polygon::is_within(const Polygon& outer) const {
+  for (std::size_t i = 0; i < 2; ++i) {
+    const double middle_cm = (low_[i] + high_[i]) / 2;
+    if (middle_cm < outer.low_[i] || middle_cm > outer.high_[i]) return false;
+  }
+  std::vector<double> bounds_cm;
+  add_corners_across(outer, bounds_cm);
+  std::erase_if(bounds_cm, [&](double cm) { return cm < low_[1] || cm > high_[1]; });
+  add_corners_across(*this, bounds_cm);
+  const double outside_cm2 = area_between(std::move(bounds_cm), [&](double cm) {
+    return combined(crossings_at(cm), outer.crossings_at(cm), std::greater());
+  });
+  const double left_cm2 = outer.area_cm2_ - (area_cm2_ - outside_cm2);
+  return left_cm2 > kSameOutlineCm * perimeter_cm_ &&
+         outside_cm2 <= kMaxShareOutside * std::min(area_cm2_, left_cm2);
+}
+
+Section::Section(std::vector<Polygon> polygons, bool is_xor)
+    : polygons_(std::move(polygons)), is_xor_(is_xor) {
+  std::ranges::sort(polygons_, std::greater(), &Polygon::area_cm2);
+  std::vector<Part> nested;  // For each polygon, those directly within it.
+  std::vector<std::size_t> depths;
+  for (std::size_t i = 0; i < polygons_.size(); ++i) {
+    // The depth is that of the longest chain of polygons around it, so a second copy of one adds nothing.
+    std::vector<std::size_t> around;
+    std::size_t depth = 0;
+    for (std::size_t larger = 0; larger < i && !is_xor; ++larger) {
+      if (!polygons_[i].is_within(polygons_[larger])) continue;
+      around.push_back(larger);
+      depth = std::max(depth, depths[larger] + 1);
+    }
+    for (const std::size_t larger : around) {
+      if (depths[larger] + 1 == depth) nested[larger].holes.push_back(i);
+    }
+    nested.push_back({.outline = i});
+    depths.push_back(depth);
+  }
+  for (Part& part : nested) {
+    if (depths[part.outline] % 2 == 0) parts_.push_back(std::move(part));
+  }
+}
+
+Crossings Section::crossings_at(double across_cm) const {
+  Crossings all;
+  for (const Part& part : parts_) {
+    Crossings own = polygons_[part.outline].crossings_at(across_cm);
+    if (own.empty()) continue;
+    for (const std::size_t hole : part.holes) {
+      if (const Crossings cut = polygons_[hole].crossings_at(across_cm); !cut.empty())
+        own = combined(own, cut, std::greater());
+    }
+    all = combined(all, own, [&](bool a, bool b) { return is_xor_ ? a != b : a || b; });
+  }
+  return all;
+}
+
+double Section::area_cm2() const {
+  if (polygons_.size() == 1) return polygons_[0].area_cm2();
+  std::vector<double> bounds_cm;
+  for (const Polygon& polygon : polygons_) add_corners_across(polygon, bounds_cm);
+  return area_between(std::move(bounds_cm), [&](double cm) { return crossings_at(cm); });
+}
+
+}  // namespace voxdose

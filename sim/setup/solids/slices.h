@@ -1,0 +1,56 @@
+#pragma once
+
+// Where the image slices were on which a structure was drawn. A structure set seldom says.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/lattice.h"
+
+namespace voxdose {
+
+/// The corners of a closed, flat polygon, in cm. The last joins the first.
+using Contour = std::vector<Point>;
+
+/// Along the contour's normal, and as long as the area of a fan of triangles over it. That is the contour's
+/// own area if it is convex, and 0 only if its corners lie on one line.
+Point fan_area_cm2(const Contour& contour);
+
+struct Structure {
+  std::string name;  ///< In UTF-8.
+  std::string frame_of_reference_uid;
+  std::vector<Contour> contours{};  ///< Points and lines enclose nothing, and are left out.
+  bool is_xor = false;              ///< The contours are of the type CLOSEDPLANAR_XOR.
+  /// What the file says of the slices. Most files give only the last.
+  std::optional<double> plane_spacing_cm{};
+  std::optional<double> slab_thickness_cm{};
+  std::size_t image_count = 0;  ///< In the series on which the set was drawn; 0 if it lists none.
+};
+
+/// What the configuration tells of the slices.
+struct SliceHints {
+  const Lattice* image = nullptr;  ///< The phantom's, if it comes from a file.
+  bool is_dicom = false;           ///< Any other image may have been resampled since the contours were drawn.
+  std::optional<double> thickness_cm{};  ///< The user's own figure.
+};
+
+struct ContourSlice {
+  double low_cm = 0;  ///< Along the normal.
+  double high_cm = 0;
+  std::vector<const Contour*> contours;
+};
+
+struct Slicing {
+  Point normal{};                    ///< Of length 1, with no negative x.
+  std::vector<ContourSlice> slices;  ///< Those that hold a contour. They rise, and do not overlap.
+};
+
+/// The slices of set[index], as docs/reference/regions.md describes them. Throws InputError if the structure
+/// encloses nothing, if its planes are not parallel, or if nothing tells how thick they are.
+Slicing find_slices(std::span<const Structure> set, std::size_t index, const SliceHints& hints,
+                    std::string_view where);
+
+}  // namespace voxdose

@@ -1,0 +1,148 @@
+#include "sim/setup/sources/normalization.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/core/text.h"
+#include "sim/physics/spectra/nuclides.h"
+#include "sim/setup/sources/air_kerma.h"
+
+namespace voxdose {
+namespace {
+
+constexpr double kSecondsPerHour = 3600;
+constexpr double kBqPerMbq = 1e6;
+constexpr double kGyCm2PerHourPerU = 0.01;  // 1 U is 1 cGy cm^2/h.
+
+void require_nuclides(const Irradiation& given, std::string_view remedy) {
+  for (const SourceEntry& entry : given.sources) {
+    if (!entry.nuclide.empty()) continue;
+    throw InputError(entry.where, R"(an activity counts decays, and this source has no "nuclide". {})",
+                     remedy);
+  }
+}
+
+std::string_view of_all(const Irradiation& given) {
+  const bool is_one = given.sources.size() == 1 && given.sources.front().source.points().size() <= 1;
+  return is_one ? "" : ", of all sources and positions together";
+}
+
+double half_life_of(const Irradiation& given, const DecayTime& time) {
+  const SourceEntry& first = given.sources.front();
+  if (std::ranges::count(given.sources, first.nuclide, &SourceEntry::nuclide) != std::ssize(given.sources))
+    throw InputError(
+        given.where,
+        "the sources are of different nuclides, which decay at different rates. Run each on its own.");
+  if (first.nuclide.empty() && !time.half_life_hours)
+    throw InputError(given.where,
+                     R"("half_life_hours" is missing. Give the half-life, as the source names no nuclide.)");
+  if (!first.nuclide.empty() && time.half_life_hours > 1.05 * first.half_life_hours) {
+    throw InputError(
+        given.where + "/half_life_hours",
+        "{} decays with a half-life of {:.5g} h, and an effective one can only be shorter. Give that.",
+        first.nuclide, first.half_life_hours);
+  }
+  return time.half_life_hours.value_or(first.half_life_hours);
+}
+
+/// Goes from a rate at the start to the whole exposure.
+Normalization over_time(const Irradiation& given, const DecayTime& time, Normalization per_hour) {
+  const double half_life_hours = half_life_of(given, time);
+  const double mean_life_hours = half_life_hours / std::numbers::ln2;
+  const double effective_hours = -mean_life_hours * std::expm1(-time.hours / mean_life_hours);
+  per_hour.histories *= effective_hours;
+  per_hour.steps.push_back(fmt::format(
+      "x {:.6g} h, the integral {} with a half-life of {:.6g} h", effective_hours,
+      std::isinf(time.hours) ? "to the end" : fmt::format("over {:g} h", time.hours), half_life_hours));
+  return per_hour;
+}
+
+}  // namespace
+
+Normalization from_activity(const Irradiation& given, std::optional<double> megabecquerel,
+                            const DecayTime& time) {
+  require_nuclides(given, R"(Name one, or normalize by "histories".)");
+  double becquerel = 0;
+  for (const SourceEntry& entry : given.sources) becquerel += entry.activity_bq.value_or(0);
+  if (megabecquerel && becquerel > 0) {
+    throw InputError(
+        given.where + "/activity_MBq",
+        R"(the image already holds {:.6g} MBq. Remove this key, or make the image's unit "relative".)",
+        becquerel / kBqPerMbq);
+  }
+  if (megabecquerel) becquerel = kBqPerMbq * *megabecquerel;
+  return over_time(given, time,
+                   {becquerel * kSecondsPerHour,
+                    {fmt::format("{:.6g} MBq at the start{}", becquerel / kBqPerMbq,
+                                 megabecquerel ? of_all(given) : ", in the image"),
+                     fmt::format("= {:.6g} decays per hour", becquerel * kSecondsPerHour)}});
+}
+
+Normalization from_air_kerma_strength(const Irradiation& given, double strength_u, const DecayTime& time) {
+  const std::string where = given.where + "/air_kerma_strength_U";
+  double gy_cm2 = 0;
+  for (const SourceEntry& entry : given.sources) {
+    const Source& source = entry.source;
+    if (!source.is<PointSource>() && !source.is<VolumeSource>())
+      throw InputError(where, R"(a beam has no air-kerma strength. Use "air_kerma_mGy" with "at_cm".)");
+    if (entry.activity_bq)
+      throw InputError(
+          where,
+          R"(the image already holds the activity. Remove this key, or make the image's unit "relative".)");
+    gy_cm2 += source.weight * air_kerma_strength_gy_cm2(source);
+  }
+  if (gy_cm2 == 0)
+    throw InputError(where, R"(the sources emit no photons that leave a capsule. Use "activity_MBq".)");
+  return over_time(
+      given, time,
+      {strength_u * kGyCm2PerHourPerU / gy_cm2,
+       {fmt::format("{:.6g} U (cGy cm2/h) at the start{}", strength_u, of_all(given)),
+        fmt::format("/ {:.6g} cGy cm2 per history, from its photons above {:g} keV", 100 * gy_cm2,
+                    given.sources.front().nuclide.empty() ? 5 : 1000 * kSoftestSealedPhotonMev)}});
+}
+
+Normalization from_decays(const Irradiation& given) {
+  require_nuclides(given, R"(Name one, or make the image's unit "relative".)");
+  double decays = 0;
+  for (const SourceEntry& entry : given.sources) decays += entry.decays.value_or(0);
+  return {decays, {fmt::format("{:.6g} MBq h in the image", decays / kBqPerMbq / kSecondsPerHour)}};
+}
+
+Normalization from_air_kerma(const Irradiation& given, double milligray, const Point& at_cm) {
+  constexpr std::size_t kMaxSources = 1000;  // Each takes a quadrature, of a million angles if it turns.
+  const std::string where = given.where + "/air_kerma_mGy";
+  if (given.sources.size() > kMaxSources)
+    throw InputError(where, R"(this form takes {} sources. Join them with "rotation".)", kMaxSources);
+  const std::vector<Source> sources = sources_of(given.sources);
+  if (!std::ranges::all_of(
+          sources, [](const Source& source) { return source.is<Beam>() || source.is<PointSource>(); })) {
+    throw InputError(
+        where,
+        R"(air kerma at a point is worked out for beams and points only. Use another form of "normalize".)");
+  }
+  // Anything denser than a gas is part of the phantom, which the measurement did not have.
+  const Material around = given.outside.density_g_cm3 < kDensestGasGCm3 ? given.outside : Material{};
+  const std::optional<ScanKerma> scan = mean_scan_kerma(sources, around, at_cm);
+  double gray = scan ? scan->gy : 0;
+  if (!scan) {
+    for (const Source& source : sources) gray += source.weight * air_kerma_gy(source, around, at_cm);
+  }
+  if (!std::isfinite(gray))
+    throw InputError(given.where + "/at_cm", "this point is on a source. Give the place of the measurement.");
+  if (gray == 0)
+    throw InputError(given.where + "/at_cm",
+                     "no photon of the sources passes this point. Give one inside the field.");
+  const std::string place = scan ? fmt::format("as the mean over the scan's {:.4g} cm on the line through {}",
+                                               scan->length_cm, format_position(at_cm))
+                                 : fmt::format("at {}, from the whole exposure", format_position(at_cm));
+  return {milligray / 1000 / gray,
+          {fmt::format("{:.6g} mGy of air kerma, free in air {}", milligray, place),
+           fmt::format("/ {:.6g} mGy there per history", 1000 * gray)}};
+}
+
+}  // namespace voxdose

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/core/point.h"
+#include "sim/physics/matter/material.h"
+#include "sim/result/doses.h"
+#include "sim/setup/sources/sources.h"
+
+namespace voxdose {
+
+// How many histories a real exposure holds, which turns doses per history into Gy. All throw InputError.
+
+struct Normalization {
+  double histories = 0;
+  std::vector<std::string> steps;   ///< From the user's quantity to that number, for the user to check.
+  double relative_uncertainty = 0;  ///< Of `histories`, if that rests on a simulated dose.
+};
+
+/// The sources of an exposure, whose weights sum to 1: see `share_histories`.
+struct Irradiation {
+  std::span<const SourceEntry> sources;
+  Material outside{};
+  std::string where = "/normalize";  ///< What messages call the normalization.
+};
+
+/// How long a decaying source acts.
+struct DecayTime {
+  double hours = HUGE_VAL;
+  std::optional<double> half_life_hours{};  ///< An effective one. By default, the nuclide's.
+};
+
+/// Without `megabecquerel`, the activity is that in the sources' images.
+Normalization from_activity(const Irradiation& given, std::optional<double> megabecquerel,
+                            const DecayTime& time);
+Normalization from_air_kerma_strength(const Irradiation& given, double strength_u, const DecayTime& time);
+/// From images of time-integrated activity.
+Normalization from_decays(const Irradiation& given);
+/// From the air kerma at a point, measured with no phantom.
+Normalization from_air_kerma(const Irradiation& given, double milligray, const Point& at_cm);
+
+/// The dose of one monitor unit at a point of a reference run.
+struct MonitorCalibration {
+  double gray_per_unit = 0;
+  Point at_cm{};
+  std::optional<Point> average_cm{};  ///< The sides of a box to average over.
+};
+
+Normalization from_monitor_units(const Irradiation& given, const Doses& reference,
+                                 const MonitorCalibration& calibration, Notes& notes);
+
+/// What a result must keep to serve as the reference of another run.
+BeamOutput beam_output(std::span<const SourceEntry> sources);
+
+}  // namespace voxdose

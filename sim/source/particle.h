@@ -1,0 +1,106 @@
+#pragma once
+
+#include "sim/core/constants.h"
+#include "sim/geometry/voxels_view.h"
+
+namespace voxdose {
+
+/// The kinds of step that a back end may gather particles for.
+enum class Phase : uint32_t { kEnded, kPhoton, kCharged, kRare };  // NOLINT(performance-enum-size)
+inline constexpr uint32_t kPhases = 4;
+
+/// What a particle does next. Its upper bits are its Phase. Whole words are the cheapest on a GPU.
+enum class Action : uint32_t {  // NOLINT(performance-enum-size)
+  kNone = 0,                    ///< The particle has ended.
+  kFly = 4,                     ///< A photon goes to its next possible collision.
+  kCompton = 5,
+  kPhotoelectric = 6,
+  kRayleigh = 7,
+  kSlowDown = 8,  ///< A charged particle goes to the next voxel face or event.
+  kHinge = 9,     ///< The same, after a deflection.
+  kPair = 12,
+  kHardEvent = 13,
+  kAnnihilateAtRest = 14,
+  kOffGrid = 15,  ///< An emitter gives a particle, or one goes on towards the grid.
+};
+
+HOST_DEVICE Phase phase_of(Action action) { return static_cast<Phase>(static_cast<uint32_t>(action) >> 2); }
+
+enum class Kind : uint32_t {  // NOLINT(performance-enum-size)
+  kPrimaryPhoton,             ///< From the source, and not yet scattered.
+  kScatteredPhoton,           ///< Descended from a primary photon through photons alone.
+  kRadiatedPhoton,            ///< Emitted by a charged particle. Variance reduction leaves it alone.
+  kCollisionSite,  ///< A weighted copy of a photon, which collides at a row of points for its charged
+                   ///< products.
+  kElectron,
+  kPositron,
+  kEmitter,  ///< Stands for the particles that the sources have yet to give the history.
+};
+
+/// How far a history has come through what its sources emit.
+struct EmissionCursor {
+  uint32_t entry;
+  /// A phase space: the particles emitted. Else the radiations begun, above 16 bits that count the particles
+  /// that the last of them has left.
+  uint32_t item;
+  Vec3 origin;  ///< Where the decay is.
+};
+
+/// A photon, an electron or a positron, or one of the stand-ins that Kind lists. The size of this struct
+/// limits how many histories a GPU has in flight, so the kinds share some fields. Accessors name each use.
+struct Particle {
+  /// In voxels. A photon's is from the grid's corner. A charged particle's is from the corner of its `cell`,
+  /// since its steps in metal can be shorter than a float resolves across the grid.
+  Vec3 position{};
+  Vec3 direction{};
+  float energy_mev = 0;  ///< Kinetic.
+  float weight = 1;
+  float to_hinge = 0;  ///< Of a charged particle: the hinge spacings left before its next hinge.
+  float to_hard_event =
+      0;  ///< The mean free paths left to it; at kHardEvent, the bound on the cross section.
+  uint32_t first_word = 0;  ///< These two are only for the accessors below.
+  uint32_t second_word = 0;
+  Kind kind = Kind::kPrimaryPhoton;
+  Action action = Action::kNone;
+
+  /// The zone that holds a photon in the grid.
+  [[nodiscard]] HOST_DEVICE uint32_t zone() const { return first_word; }
+  HOST_DEVICE void set_zone(uint32_t index) { first_word = index; }
+
+  /// A charged particle's voxel.
+  [[nodiscard]] HOST_DEVICE Cell cell() const {
+    return {static_cast<int>(first_word & 0xFFFF), static_cast<int>(first_word >> 16),
+            static_cast<int>(second_word)};
+  }
+  HOST_DEVICE void set_cell(Cell c) {
+    first_word = static_cast<uint32_t>(c.x) | static_cast<uint32_t>(c.y) << 16;
+    second_word = static_cast<uint32_t>(c.z);
+  }
+
+  /// A collision site has a bit for each point at which it collides. The first is at its position.
+  [[nodiscard]] HOST_DEVICE uint32_t site_points() const { return first_word; }
+  [[nodiscard]] HOST_DEVICE float site_spacing_cm() const { return to_hinge; }
+  HOST_DEVICE void set_sites(uint32_t points, float spacing_cm) {
+    first_word = points;
+    to_hinge = spacing_cm;
+  }
+
+  /// Outside the grid: 0 or, with a collimator ahead, one more than the stack level of the Aperture's record.
+  [[nodiscard]] HOST_DEVICE uint32_t aperture_mark() const { return first_word; }
+  HOST_DEVICE void set_aperture_mark(uint32_t mark) { first_word = mark; }
+
+  /// How far an emitter has come.
+  [[nodiscard]] HOST_DEVICE EmissionCursor cursor() const { return {first_word, second_word, position}; }
+  HOST_DEVICE void set_cursor(const EmissionCursor& at) {
+    first_word = at.entry;
+    second_word = at.item;
+    position = at.origin;
+  }
+
+  /// All the energy that it can still give to others.
+  [[nodiscard]] HOST_DEVICE float available_mev() const {
+    return kind == Kind::kPositron ? energy_mev + 2 * kElectronMassMevF : energy_mev;
+  }
+};
+
+}  // namespace voxdose

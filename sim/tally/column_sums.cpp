@@ -1,0 +1,71 @@
+#include "sim/tally/column_sums.h"
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+
+namespace voxdose {
+namespace {
+
+/// Calls `use` with each key's entry, or the sum of its two, in order.
+template <class Use>
+void merge(std::span<const MatrixEntry> one, std::span<const MatrixEntry> other, Use use) {
+  auto next = other.begin();
+  for (MatrixEntry entry : one) {
+    for (; next != other.end() && next->key < entry.key; ++next) use(*next);
+    if (next != other.end() && next->key == entry.key) entry.value += (next++)->value;
+    use(entry);
+  }
+  std::for_each(next, other.end(), use);
+}
+
+}  // namespace
+
+void ColumnSums::add(std::span<const MatrixEntry> more) {
+  if (more.empty()) return;
+  if (entries.empty()) {
+    entries.assign(more.begin(), more.end());
+    return;
+  }
+  std::size_t count = 0;
+  merge(entries, more, [&](const MatrixEntry& /*entry*/) { ++count; });
+  std::vector<MatrixEntry> merged;
+  merged.reserve(count);
+  merge(entries, more, [&](const MatrixEntry& entry) { merged.push_back(entry); });
+  entries = std::move(merged);
+}
+
+std::span<const MatrixEntry> ColumnSums::voxel_entries(std::size_t voxels) const {
+  const auto is_voxel = [&](const MatrixEntry& entry) { return row_of(entry.key) < voxels; };
+  return {entries.begin(), std::ranges::partition_point(entries, is_voxel)};
+}
+
+std::span<const MatrixEntry> ColumnSums::region_entries(std::size_t voxels) const {
+  return std::span(entries).subspan(voxel_entries(voxels).size());
+}
+
+void add_entries(std::span<ColumnSums> columns, std::span<const MatrixEntry> entries) {
+  if (entries.empty()) return;
+  const auto start = [&](uint32_t column) {
+    return std::ranges::lower_bound(entries, matrix_key(column, 0), {}, &MatrixEntry::key);
+  };
+  const uint32_t last = column_of(entries.back().key);
+  std::atomic<bool> is_out_of_memory = false;  // An exception may not leave a thread.
+#pragma omp parallel for schedule(dynamic) if (entries.size() > 100'000)
+  for (uint32_t column = column_of(entries.front().key); column <= last; ++column) {
+    try {
+      columns[column].add({start(column), start(column + 1)});
+    } catch (const std::bad_alloc&) {
+      is_out_of_memory = true;
+    }
+  }
+  if (is_out_of_memory) throw std::bad_alloc();
+}
+
+std::size_t count_entries(std::span<const ColumnSums> columns) {
+  std::size_t count = 0;
+  for (const ColumnSums& column : columns) count += column.entries.size();
+  return count;
+}
+
+}  // namespace voxdose

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "hashing/portability.h"
+#include "sim/geometry/voxels_view.h"
+#include "sim/tally/sums.h"
+
+namespace voxdose {
+
+/// A deposit as a tally takes it.
+struct Score {
+  uint32_t bin;
+  uint32_t quanta;
+};
+
+/// The one place where a deposit of energy becomes a bin and a whole number of quanta. The bins are the
+/// phantom's voxels, and the score is energy imparted, which a Result divides by the mass.
+struct ScoreMap {
+  VoxelOrder bins;
+  float quanta_per_mev;
+
+  /// Rounds up with the probability of the fraction, so that no size of deposit is biased. `uniform` is a
+  /// random number on (0, 1).
+  [[nodiscard]] HOST_DEVICE uint32_t quanta(float weighted_mev, float uniform) const {
+    return static_cast<uint32_t>(weighted_mev * quanta_per_mev + uniform);
+  }
+
+  [[nodiscard]] HOST_DEVICE Score score(Cell cell, float weighted_mev, float uniform) const {
+    return {bins.index(cell), quanta(weighted_mev, uniform)};
+  }
+
+  /// A proton's energy loss in quanta, and the same weighted by its stopping power: the sums of LET.
+  [[nodiscard]] HOST_DEVICE static uint32_t let_weighted(uint32_t loss_quanta, float stopping_mev_cm2_g,
+                                                         float uniform) {
+    return static_cast<uint32_t>(
+        static_cast<float>(loss_quanta) * (stopping_mev_cm2_g * (1 / kLetUnitMevCm2G)) + uniform);
+  }
+};
+
+}  // namespace voxdose
