@@ -21,7 +21,7 @@ def rms(values: np.ndarray) -> float:
 
 
 def judged_voxels(result: h5py.File) -> np.ndarray:
-    """As docs/long-runs.md defines them."""
+    """As docs/how-to/long-runs.md defines them."""
     dose, error, density = (result[name][()].astype(float) for name in ("dose", "uncertainty", "density"))
     dense = density >= 0.02 * (density**2).sum() / density.sum()
     judged: np.ndarray = dense & (dose > dose.flat[np.where(dense, dose - 3 * error, 0).argmax()] / 2)

@@ -54,7 +54,7 @@ class Installed(InstallTest):
     def test_the_manual_is_whole(self) -> None:
         shared = self.prefix / "share/voxdose"
         pages = list(shared.rglob("*.md"))
-        self.assertGreater(len(pages), len(list((ROOT / "docs").glob("*.md"))))
+        self.assertGreater(len(pages), len(list((ROOT / "docs").rglob("*.md"))))
         links = [
             (page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
         ]

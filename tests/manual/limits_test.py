@@ -1,4 +1,4 @@
-"""Under a memory cap, input just past each limit of docs/limits.md is refused, and a small job runs."""
+"""Under a memory cap, input just past each limit in the manual is refused, and a small job runs."""
 
 import gzip
 import json
@@ -19,7 +19,7 @@ BEAM = {key: SOURCE[key] for key in ("particle", "energy")} | {
 }
 ALL = box([-9, -9, -9], [9, 9, 9])
 RUN = ("run", "plan.json", "-o", "dose.h5")
-LIMITS = (ROOT / "docs/limits.md").read_text()
+LIMITS = (ROOT / "docs/reference/limits.md").read_text()
 
 
 def cap_memory() -> None:

@@ -79,15 +79,16 @@ class ProgramTest(unittest.TestCase):
         for part in parts:
             self.assertIn(part, reply.stderr)
 
-    def follow(self, page: str) -> None:
-        """Runs the commands of a page of the manual as they are written."""
+    def follow(self, page: str, section: str | None = None) -> None:
+        """Runs the commands of a page of the manual, or of one of its main sections, as they are written."""
         for name in ("scripts", "configs"):
             (self.folder / name).symlink_to(ROOT / name)
         (self.folder / "build").mkdir()
         (self.folder / "build/voxdose").symlink_to(PROGRAM)
-        blocks = re.findall(
-            r"^```sh\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE
-        )
+        text = (ROOT / "docs" / page).read_text()
+        if section:
+            (text,) = (part for part in text.split("\n## ") if part.startswith(section + "\n"))
+        blocks = re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
         subprocess.run(["bash", "-euc", "\n".join(blocks)], cwd=self.folder, check=True)
 
     def configure(self, **changes: object) -> str:
@@ -120,7 +121,7 @@ class ProgramTest(unittest.TestCase):
             return result[name][()]
 
     def masks(self) -> dict:
-        """As docs/result-file.md decodes them."""
+        """As docs/reference/result-file.md decodes them."""
         offset, first, count = (self.read(f"masks/{name}") for name in ("offset", "first", "count"))
         shape = self.read("material").shape
         masks = {}

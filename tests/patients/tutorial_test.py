@@ -1,4 +1,6 @@
-"""Runs the commands of the tutorial, and of the how-to pages on its patient."""
+"""Runs the commands of the tutorials, and of the how-to guides that use the synthetic patient."""
+
+import json
 
 import h5py
 import numpy as np
@@ -7,8 +9,18 @@ from program import ProgramTest, grid_of_dicom, read_csv
 
 
 class Tutorial(ProgramTest):
+    def test_the_first_dose_is_2_gy_and_a_lateral_beam_raises_that_of_the_femoral_head(self) -> None:
+        self.follow("tutorials/first-dose.md")
+        first, lateral = (
+            json.loads(self.voxdose("inspect", f"build/first-dose/{name}.h5", "--json").stdout)["regions"]
+            for name in ("first-dose", "lateral")
+        )
+        self.assertAlmostEqual(first["target"]["mean"], 2, delta=0.05)
+        self.assertGreater(lateral["left femoral head"]["mean"], 1.3 * first["left femoral head"]["mean"])
+        self.assertTrue((self.folder / "build/first-dose/first-dose.html").exists())
+
     def test_it_goes_from_a_ct_to_a_dvh_and_an_rt_dose(self) -> None:
-        self.follow("tutorial.md")
+        self.follow("tutorials/ct-to-dvh.md")
         folder = self.folder / "build/tutorial"
 
         table = {row["region"]: row for row in read_csv(folder / "regions.csv")}
@@ -35,7 +47,7 @@ def centroid_cm(weights: np.ndarray, x: np.ndarray, y: np.ndarray, z: np.ndarray
 
 class PhaseSpace(ProgramTest):
     def test_three_beams_cross_in_the_tumour_of_an_rt_dose(self) -> None:
-        self.follow("howto-phase-space.md")
+        self.follow("how-to/beams.md", "A phase space on a patient's CT")
         file = pydicom.dcmread(self.folder / "build/phase-space/RD.dcm")
         ct = pydicom.dcmread(self.folder / "build/phase-space/CT/CT001.dcm")
         self.assertEqual(file.FrameOfReferenceUID, ct.FrameOfReferenceUID)
@@ -53,7 +65,7 @@ class PhaseSpace(ProgramTest):
 
 class Lutetium(ProgramTest):
     def test_the_dose_lies_on_the_activity_and_has_its_energy(self) -> None:
-        self.follow("howto-lutetium.md")
+        self.follow("how-to/nuclides.md", "Dose from a Lu-177 SPECT image")
         spect = pydicom.dcmread(self.folder / "build/lutetium/SPECT.dcm")
         bq = spect.pixel_array * spect.RealWorldValueMappingSequence[0].RealWorldValueSlope * 0.48**3
         # The half-life in hours, and the MeV of a decay's electrons and photons (ICRP 107).

@@ -226,7 +226,8 @@ class Head(samples_test.SampleTest):
     def test_the_peaks_spots_stop_under_as_much_matter_as_in_water(self):
         build_peak(self.folder)
         self.unpack("head_phantom_protons", "CT").rename(self.folder / "head")
-        (plan,) = re.findall(r"^```json\n(.*?)^```", (ROOT / "docs/protons.md").read_text(), re.S | re.M)
+        page = (ROOT / "docs/how-to/optimize.md").read_text()
+        (plan,) = re.findall(r"^```json\n(.*?)^```", page, re.S | re.M)
         (self.folder / "plan.json").write_text(plan)
         self.voxdose("run", "plan.json", "-o", "dose.h5", "--histories", "2e5")
         across = np.ix_(abs(self.read("z") + 0.2) < 0.6, self.read("y") > -32, abs(self.read("x")) < 0.6)
