@@ -26,7 +26,7 @@ def fermi_function(k: int, charge: int, mass_number: int, total: Array) -> Array
 
 
 def density(charge: int, mass_number: int, endpoint_kev: float, order: int, kinetic_kev: Array) -> Array:
-    """Relative particles per keV. `charge` is the daughter's, and negative for positrons."""
+    """The spectrum per keV, not normalised. `charge` is the daughter's Z, negated for positrons."""
     total = 1 + kinetic_kev / ELECTRON_KEV
     momentum = np.sqrt(total**2 - 1)
     neutrino = np.maximum(endpoint_kev - kinetic_kev, 0) / ELECTRON_KEV

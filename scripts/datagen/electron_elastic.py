@@ -19,7 +19,7 @@ MOMENTA = np.concatenate(
         [1.35, 1.6, 2, 2.5, 3.2, 4, 5.2, 7, 9.5, 13, 17, 22, 28, 35, 44, 55, 68, 84, 103, 127],
     )
 )
-# Slower electrons, under 200 keV, see every nucleus as a point.
+# Below this momentum, about 200 keV, the size of the nucleus is neglected.
 LEAST_MOMENTUM_FOR_SIZE = 1
 POWERS = np.arange(1, 6)
 BOHR_RADIUS_CM = 5.29177210903e-9
@@ -34,7 +34,8 @@ def screening_function(epdl: Library, z: int) -> tuple[Floats, Floats]:
     used = (exposed > 0.01) & (q < 30 * z)
     rates = np.geomspace(0.5, 4.0 * z, 14)
     terms = q[used, None] ** 2 / (q[used, None] ** 2 + rates**2)
-    # The last row holds the nucleus's charge. A slight ridge lets terms of both signs in without wild ones.
+    # The last row makes the amplitudes add up to 1, so that the potential has the nucleus's charge at its
+    # centre. The rows before it are a weak ridge penalty: amplitudes may have either sign, but stay small.
     rows = np.vstack((terms, 1e-3 * np.eye(rates.size), np.full(rates.size, 1e3)))
     wanted = np.concatenate((exposed[used], np.zeros(rates.size), [1e3]))
     amplitudes = np.linalg.lstsq(rows, wanted, rcond=None)[0]

@@ -24,7 +24,7 @@ thorium protactinium uranium neptunium plutonium americium curium berkelium cali
 # XrayDB gives chlorine in g/L, and ends at californium. Fermium's density is a prediction.
 DENSITY_G_CM3 = {17: 0.0032, 99: 8.84, 100: 9.7}
 
-# For these two, OpenMC's file holds the values of the first two compounds. These are ICRU Report 37's.
+# For einsteinium and fermium, OpenMC's file holds the values of two compounds. These are ICRU Report 37's.
 MEAN_EXCITATION_EV = {99: 980.0, 100: 994.0}
 
 CORRECTED_NAMES = {

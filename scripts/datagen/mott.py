@@ -1,6 +1,6 @@
 """Elastic scattering of electrons and positrons by atoms, from the Dirac equation, in atomic units.
 
-`charge` is the product that attracts: +Z for an electron and -Z for a positron.
+`charge` is positive where the nucleus attracts: +Z for an electron and -Z for a positron.
 """
 
 from functools import cache
@@ -13,7 +13,8 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 
 LIGHT_SPEED = 137.035999084
-# The bare nucleus's series converges only as a distribution. A smooth taper sums it away from 0 degrees.
+# The partial-wave series of a bare nucleus does not converge. Tapering its high orders smoothly to zero
+# gives the right sum at all but the smallest angles.
 TAPER_ORDER = 1500
 PARTIAL_WAVES = 2700
 ANGLES = np.radians(np.arange(6.0, 181.0, 3.0))
@@ -28,7 +29,8 @@ def gauss_legendre(points: int) -> tuple[Floats, Floats]:
 def coulomb_phases(charge: int, beta: float, shifts: Floats, n: Floats) -> tuple[Complexes, Complexes]:
     """exp(2i delta) of a bare nucleus for kappa = -n and for kappa = +n.
 
-    `shifts` are what its size adds to a point's phases, as [sign of kappa, n - 1]. Later waves get none.
+    `shifts` are the corrections for the size of the nucleus, indexed by [sign of kappa, n - 1]. Partial waves
+    beyond the end of `shifts` keep the phases of a point charge.
     """
     nu = charge / (LIGHT_SPEED * beta)
     gamma = np.sqrt(n**2 - (charge / LIGHT_SPEED) ** 2)
@@ -69,7 +71,7 @@ def deflection(charge: int, beta: float, amplitudes: Floats, rates: Floats, mome
 
     The potential energy is -charge / r times the sum of amplitudes * exp(-rates * r).
     """
-    energy = LIGHT_SPEED / np.sqrt(1 - beta**2)  # Total, over c.
+    energy = LIGHT_SPEED / np.sqrt(1 - beta**2)  # The total energy, divided by c.
 
     def orbit(radius: Floats) -> Floats:
         """The squared angular momentum of the path that turns at this radius."""
@@ -98,7 +100,8 @@ def transport_integral(charge: int, beta: float, shifts: Floats, amplitudes: Flo
     the WKB change that screening makes, which is half the change in the classical deflection.
     """
     wave_number = LIGHT_SPEED * beta / np.sqrt(1 - beta**2)
-    # Every wave up to 24, then an integral in log(n) out to 12 Bohr radii.
+    # The first 24 partial waves are summed. The rest are integrated in log(n), out to an impact parameter of
+    # 12 Bohr radii.
     nodes, gauss = gauss_legendre(24)
     half_span = np.log(12 * wave_number / 24.5) / 2
     far = 24.5 * np.exp((nodes + 1) * half_span)

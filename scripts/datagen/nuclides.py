@@ -28,7 +28,7 @@ SHELLS = {
     19: "N3",
 }
 K, L1, L2, L3, M1, M2, M3, N1 = 1, 3, 5, 6, 8, 10, 11, 16  # EADL's labels.
-LOWEST_KEV = 1.0  # Where transport starts.
+LOWEST_KEV = 1.0  # The lowest energy that the program transports.
 BETA_BINS = 80
 ELECTRON_LINE_WIDTH = 0.03  # Lines this close, relative to their energy, become one.
 PHOTON_LINE_WIDTH = 0.002
@@ -65,10 +65,11 @@ def binding_kev(eadl: Library, z: int) -> dict[int, float]:
 
 
 def add_transition(nuclide: Nuclide, z: int, binding: dict[int, float], words: list[str]) -> None:
-    """A gamma ray and its conversion electrons."""
+    """Adds a gamma ray, its conversion electrons and the vacancies that they leave."""
     energy, percent, total, in_k, in_l, in_m = map(float, words[:2] + words[3:])
     nuclide.photons.append((energy, percent / 100))
-    # The schemes do not tell subshells apart. Dipoles convert mostly in s shells, and the rest in all.
+    # The schemes give one coefficient for all of L, and one for all of M. A dipole transition converts mostly
+    # in the s subshell, so L1 and M1 get it all. Other multipoles share it equally among three subshells.
     is_dipole = words[2].endswith("1")
     coefficients = {K: in_k, N1: max(0.0, total - in_k - in_l - in_m)}
     for coefficient, shells in ((in_l, [L1, L2, L3]), (in_m, [M1, M2, M3])):
@@ -106,7 +107,10 @@ def read_schemes(eadl: Library) -> list[Nuclide]:
 
 
 def relax(eadl: Library, z: int, vacancies: dict[int, float], nuclide: Nuclide) -> None:
-    """Follows the vacancies outwards. What is left below LOWEST_KEV goes into electrons of that energy."""
+    """Adds the x-rays and Auger electrons that fill the vacancies, from the innermost shell outwards.
+
+    The binding energy that no listed line carries away is emitted as electrons of LOWEST_KEV.
+    """
     binding = binding_kev(eadl, z)
     left_kev = sum(count * binding.get(shell, 0) for shell, count in vacancies.items())
     for shell in sorted(shell for shell, energy in binding.items() if energy > LOWEST_KEV):
@@ -140,7 +144,7 @@ def beta_rows(nuclide: Nuclide) -> list[str]:
         return []
     mass_number = int(nuclide.name.split("-")[1].rstrip("m"))
     top_kev = max(branch.endpoint_kev for branch in nuclide.branches)
-    # The bins are narrow at the low end, for the sake of soft branches.
+    # The bins are narrower at low energies, to resolve branches with a low endpoint.
     edges = np.append(0, LOWEST_KEV + (top_kev - LOWEST_KEV) * np.linspace(0, 1, BETA_BINS + 1) ** 1.5)
     counts = sum(
         (

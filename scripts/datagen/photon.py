@@ -80,7 +80,7 @@ def radiant_shell_lines(epdl: Library, z: int, radiant: dict[int, Decay]) -> lis
 
 
 def compton_lines(group: h5py.Group, radiant_binding_mev: dict[int, float]) -> list[str]:
-    """One row a shell. The radiant shells come first and take their binding energies from EADL."""
+    """A row for each shell. The radiant shells come first and take their binding energies from EADL."""
     shells = list(zip(group["num_electrons"][:], group["binding_energy"][:], group["J"][:], strict=True))
     l2_index = 2
     if len(radiant_binding_mev) > l2_index and shells[l2_index][0] == 6:

@@ -16,7 +16,7 @@ BINDING, RADIATIVE, NON_RADIATIVE = 913, 931, 932
 
 @dataclass(frozen=True)
 class Outcome:
-    """A photon, or 0, and the L vacancies that are left to decay."""
+    """The energy of the emitted photon, or 0 for none, and the L vacancies that are left to decay."""
 
     photon_mev: float = 0.0
     vacancies: tuple[int, int] = (NO_SHELL, NO_SHELL)
