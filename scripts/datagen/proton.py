@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.stats import qmc
 
+from datagen.cascade import Cascade
 from datagen.icru63 import Array, Reaction, read_elastic, read_reactions
 
 TARGETS = {
@@ -23,15 +24,18 @@ TARGETS = {
     82: ("lead", 207.2),
 }
 ENERGIES_MEV = (7, 10, 14, 20, 30, 40, 50, 70, 100, 120, 150, 200, 250)
-# In heavier nuclei the Coulomb field shapes the whole elastic peak, and hides the nuclear part.
+# In heavier nuclei Coulomb scattering dominates the elastic peak, so the nuclear part cannot be fitted.
 HEAVIEST_ELASTIC_Z = 20
-# A cascade needs a proton that is fast against the nucleons of its target.
+# A cascade model holds only for a proton that is fast compared with the nucleons of its target. Below this
+# energy the products are those of ICRU Report 63.
 LOWEST_CASCADE_MEV = 30
 PROTON_MEV = 938.272
 MASS_UNIT_MEV = 931.494
 HBAR_C_MEV_FM = 197.327
 FINE_STRUCTURE = 1 / 137.036
 MAX_SLOW_PROTONS = 3
+# Quasi-random numbers over which the fit averages a reaction: a row for the leading product, and one for each
+# slow proton. They are fixed, so that the residuals are smooth in the parameters.
 POINTS: Array = qmc.Sobol(1 + MAX_SLOW_PROTONS, seed=1).random_base2(11).T
 
 HEADER = """\
@@ -43,7 +47,7 @@ HEADER = """\
 
 @dataclass
 class Products:
-    """Of a mean reaction. A spectrum is energies in MeV, and the number of particles at each."""
+    """What a reaction emits on average. A spectrum is energies in MeV, and the particles at each."""
 
     protons: tuple[Array, Array]
     deuterons: tuple[Array, Array]
@@ -51,7 +55,11 @@ class Products:
 
 
 def fit_elastic(z: int, weight: float, energy_mev: float, table: Array) -> list[float]:
-    """An exponential in q^2, for what the data hold beyond the Coulomb law of sim/proton/coulomb.h."""
+    """Fits nuclear elastic scattering, and returns its cross section in barn and its rms q in MeV/c.
+
+    The Coulomb law of sim/proton/coulomb.h is subtracted from the tabulated cross section. The excess is
+    fitted with an exponential in the square of the momentum transfer q.
+    """
     momentum = np.sqrt(energy_mev * (energy_mev + 2 * PROTON_MEV))
     beta = momentum / (energy_mev + PROTON_MEV)
     mass = weight * MASS_UNIT_MEV
@@ -66,10 +74,10 @@ def fit_elastic(z: int, weight: float, energy_mev: float, table: Array) -> list[
 
     def residuals(parameters: Array) -> Array:
         barn, q = parameters
-        # Each factor of two in angle counts alike.
+        # The weights give each factor of two in angle the same importance.
         return np.asarray((barn / q**2 * np.exp(-q2 / q**2) - excess) * q2 / np.sqrt(angle))
 
-    # The diffraction peak of a black disc is the scale.
+    # The fit starts from the width of a black disc's diffraction peak, and stays within 50% of it.
     disc_q = 2 * HBAR_C_MEV_FM / (1.4 * weight ** (1 / 3))
     fit = least_squares(
         residuals, [0.3, disc_q], bounds=([0, 0.5 * disc_q], [3, 1.5 * disc_q]), x_scale=[1, 100]
@@ -78,7 +86,11 @@ def fit_elastic(z: int, weight: float, energy_mev: float, table: Array) -> list[
 
 
 def above(thresholds: Array, shares: Array, counts: Array) -> Array:
-    """The number of particles, then the energy that they carry, beyond each softened threshold."""
+    """Two rows: the number of particles above each threshold, and the energy that they carry.
+
+    Thresholds and energies are shares of the incident energy. Each threshold is a smooth step, so that the
+    fit can take derivatives.
+    """
     beyond = counts / (1 + (thresholds[:, None] / np.maximum(shares, 1e-6)) ** 6)
     return np.stack([beyond.sum(axis=1), (beyond * shares).sum(axis=1)])
 
@@ -92,26 +104,26 @@ def evaluated_products(energy_mev: float, reaction: Reaction) -> Products:
     )
 
 
-def cascade_products(energy_mev: float, table: Array) -> Products:
-    """A row of `table` is one product: the proton's MeV, the reaction's number, charge, nucleons, MeV."""
-    _, reaction, charge, nucleons, mev = table[table[:, 0] == energy_mev, :5].T
-    reactions = len(np.unique(reaction))
-
-    def hydrogen(mass: int) -> tuple[Array, Array]:
-        energies = mev[(charge == 1) & (nucleons == mass)]
-        return energies, np.full(len(energies), 1 / reactions)
-
-    return Products(hydrogen(1), hydrogen(2), float(mev[charge != 0].sum()) / reactions)
+def cascade_products(cascade: Cascade) -> Products:
+    return Products(
+        (cascade.protons.energies_mev, cascade.protons.counts),
+        (cascade.deuterons.energies_mev, cascade.deuterons.counts),
+        cascade.charged.mean_mev,
+    )
 
 
 def fit_reaction(energy_mev: float, products: Products) -> list[float]:
-    """Matches the spectra of protons and fast deuterons, then the energy of all charged products."""
+    """Returns the members of ReactionLaw (sim/proton), in their order.
+
+    The first five are fitted to the spectrum of protons and to the energy of fast deuterons. The last, the
+    share that is deposited locally, then gives all charged products together their mean energy.
+    """
     thresholds = np.array([1 / energy_mev, 3 / energy_mev, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8])
     want_protons = above(thresholds, products.protons[0] / energy_mev, products.protons[1])
     want_deuterons = above(np.array([0.15]), products.deuterons[0] / energy_mev, products.deuterons[1])[1]
 
     def emit(parameters: Array) -> tuple[Array, Array, float]:
-        """The protons' shares of the energy with their counts, and the mean share that is left."""
+        """The law's proton spectrum, as shares and counts, and the mean share that no product takes."""
         reach, charged_chance, deuteron_part, slow, exponent = parameters
         shares = [reach * POINTS[0]]
         counts = [charged_chance * (1 - deuteron_part)]
@@ -132,7 +144,7 @@ def fit_reaction(energy_mev: float, products: Products) -> list[float]:
         reach, charged_chance, deuteron_part, _, exponent = parameters
         miss = (above(thresholds, shares, counts) - want_protons) * [[1], [4]]
         deuteron_miss = charged_chance * deuteron_part * reach / 2 - want_deuterons
-        # The last term settles an exponent that no slow protons constrain.
+        # Without slow protons the exponent has no effect, so the last term pulls it gently towards 0.3.
         return np.concatenate([miss.ravel(), 8 * deuteron_miss, [0.01 * np.log(exponent / 0.3)]])
 
     start = [0.8, 0.8, 0.1, np.clip(products.protons[1].sum() - 0.7, 0.1, 2.9), 0.3]
@@ -152,7 +164,7 @@ def row(values: list[float]) -> str:
     return " ".join(f"{round(value, 3):.3g}" for value in values)
 
 
-def generate(materials: Path, cascades: Path, output: Path) -> None:
+def generate(materials: Path, cascades: dict[tuple[int, float], Cascade], output: Path) -> None:
     lines = [" ".join(str(value) for value in (len(ENERGIES_MEV), *ENERGIES_MEV))]
     light = [z for z in TARGETS if z <= HEAVIEST_ELASTIC_Z]
     lines.append(str(len(light)))
@@ -164,10 +176,9 @@ def generate(materials: Path, cascades: Path, output: Path) -> None:
     for z, (name, _) in TARGETS.items():
         reactions = read_reactions(materials / name)
         lines.append(str(z))
-        cascade = np.loadtxt(cascades / f"{z}.txt")
         for energy in ENERGIES_MEV:
             products = (
-                cascade_products(energy, cascade)
+                cascade_products(cascades[z, energy])
                 if energy >= LOWEST_CASCADE_MEV
                 else evaluated_products(energy, reactions[energy])
             )

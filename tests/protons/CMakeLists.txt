@@ -1,6 +1,7 @@
-# Protons, spots and LET through the program.
+# Protons, spots and LET through the program, and the reaction laws against the spectra that they describe.
 
 foreach(case IN ITEMS Spots Columns Refusals Let LetExport SpreadOutPeak Head)
   voxdose_python_test(Protons.${case} spots_test.${case})
 endforeach()
+voxdose_python_test(Protons.ReactionData reaction_data_test.ReactionData)
 set_tests_properties(Protons.SpreadOutPeak Protons.Head PROPERTIES LABELS slow)
