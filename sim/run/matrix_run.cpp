@@ -86,15 +86,7 @@ bool run_own_columns(Backend& backend, const Columns& columns, const RunOptions&
   return true;
 }
 
-/// How a matrix with no threshold will grow, judged by its columns so far.
-struct EntryForecast {
-  /// For columns of so many rows, once the run has so many histories in all.
-  EntryForecast(std::span<const ColumnSums> columns, std::uint64_t rows, double histories);
-
-  double likely = 0;            ///< From far ahead this is mostly too low.
-  double least = 0;             ///< With a margin that widens with the distance.
-  double most_per_history = 0;  ///< Each further history adds fewer than those before it.
-};
+}  // namespace
 
 EntryForecast::EntryForecast(std::span<const ColumnSums> columns, std::uint64_t rows, double histories) {
   const auto is_of_one_history = [](const MatrixEntry& entry) {
@@ -124,8 +116,6 @@ EntryForecast::EntryForecast(std::span<const ColumnSums> columns, std::uint64_t 
   constexpr double kWidestMargin = 1.5;
   least = likely / std::min(std::pow(kMarginPerDoubling, doublings), kWidestMargin);
 }
-
-}  // namespace
 
 void run_by_columns(Backend& backend, const Columns& columns, const RunOptions& options, Ranks& ranks,
                     const RunHooks& hooks) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "sim/backend/backend.h"
 #include "sim/run/ranks.h"
@@ -17,6 +18,16 @@ namespace voxdose {
 /// ranks divide the columns. Throws MatrixInterrupted, or MatrixTooLarge on the rank that finds it so.
 void run_by_columns(Backend& backend, const Columns& columns, const RunOptions& options, Ranks& ranks,
                     const RunHooks& hooks);
+
+/// How a matrix with no threshold will grow, judged by its columns so far.
+struct EntryForecast {
+  /// For columns of so many rows, once the run has so many histories in all.
+  EntryForecast(std::span<const ColumnSums> columns, std::uint64_t rows, double histories);
+
+  double likely = 0;            ///< From far ahead this is mostly too low.
+  double least = 0;             ///< With a margin that widens with the distance.
+  double most_per_history = 0;  ///< Each further history adds fewer than those before it.
+};
 
 /// Refuses a matrix without a threshold as soon as its growth shows that it will not fit.
 class MatrixWatch {
