@@ -1,4 +1,4 @@
-voxdose_test(app_test SOURCES program_test.cpp LIBRARIES voxdose_app)
+voxdose_test(app_test SOURCES program_test.cpp ${PROJECT_SOURCE_DIR}/app/signals.cpp LIBRARIES voxdose_io)
 add_dependencies(app_test voxdose)
 target_compile_definitions(app_test PRIVATE VOXDOSE_PROGRAM="$<TARGET_FILE:voxdose>")
 

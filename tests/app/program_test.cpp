@@ -6,12 +6,16 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <string_view>
 
-#include "app/remove_on_signal.h"
-#include "app/resources.h"
+#include "app/signals.h"
 #include "io/base/json.h"
+#include "io/config/configuration.h"
 #include "io/exchange/scan.h"
 #include "io/result/result_file.h"
+#include "sim/run/resources.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {
@@ -41,10 +45,10 @@ class Program : public testing::Test {
 
   /// Runs on the CPU, which must succeed.
   // NOLINTNEXTLINE(modernize-use-nodiscard): some tests want only the file.
-  Result run(std::string_view config, std::string_view output, std::string_view options = "") const {
+  Doses run(std::string_view config, std::string_view output, std::string_view options = "") const {
     const Reply reply = voxdose(fmt::format("run '{}' -o {} --device cpu {}", config, output, options));
     EXPECT_EQ(reply.status, 0) << reply.err;
-    return read_result(folder_ / output);
+    return read_doses(folder_ / output);
   }
 
   [[nodiscard]] testing::AssertionResult refuses(std::string_view arguments,
@@ -74,7 +78,7 @@ TEST_F(Program, RunsEveryExample) {
   for (const auto& file : std::filesystem::directory_iterator(VOXDOSE_SOURCE_DIR "/configs")) {
     if (file.path().extension() != ".json") continue;
     SCOPED_TRACE(file.path().string());
-    const Result result =
+    const Doses result =
         run(file.path().string(), fmt::format("{}.h5", ++examples), "--histories 500 --analog");
     const EnergyBalance& energy = result.energy;
     EXPECT_GT(std::ranges::max(result.dose.dose), 0);
@@ -84,14 +88,14 @@ TEST_F(Program, RunsEveryExample) {
 }
 
 TEST_F(Program, TheBitsDependOnTheHistoriesAlone) {
-  const Result one = run("plan.json", "one.h5", "--threads 1");
-  const Result three = run("plan.json", "three.h5", "--threads 3");
+  const Doses one = run("plan.json", "one.h5", "--threads 1");
+  const Doses three = run("plan.json", "three.h5", "--threads 3");
   EXPECT_EQ(one.dose.dose, three.dose.dose);
   EXPECT_EQ(one.dose.uncertainty, three.dose.uncertainty);
   EXPECT_NE(one.dose.dose, run("plan.json", "seed.h5", "--seed 2").dose.dose);
 
-  const Result first = run("plan.json", "first.h5", "--histories 1e3");
-  const Result second = run("plan.json", "second.h5", "--histories 1e3 --first-history 1e3");
+  const Doses first = run("plan.json", "first.h5", "--histories 1e3");
+  const Doses second = run("plan.json", "second.h5", "--histories 1e3 --first-history 1e3");
   for (std::size_t voxel = 0; voxel < one.dose.dose.size(); ++voxel) {
     EXPECT_NEAR((first.dose.dose[voxel] + second.dose.dose[voxel]) / 2, one.dose.dose[voxel],
                 1e-12 * one.dose.dose[voxel]);
@@ -100,12 +104,12 @@ TEST_F(Program, TheBitsDependOnTheHistoriesAlone) {
 
 TEST_F(Program, TheStoredConfigurationRepeatsTheRun) {
   folder().write("plan.json", replaced(kSmallConfiguration, "water", "Bone"));
-  const Result original =
+  const Doses original =
       run("plan.json", "a.h5", "--seed 18446744073709551615 --first-history 5e9 --no-uncertainty");
   EXPECT_TRUE(original.dose.uncertainty.empty());
   EXPECT_TRUE(mentions(original.record.config, {"mass_fractions", "18446744073709551615"}));
   folder().write("stored.json", original.record.config);
-  const Result repeated = run("stored.json", "b.h5");
+  const Doses repeated = run("stored.json", "b.h5");
   EXPECT_EQ(repeated.dose.dose, original.dose.dose);
   EXPECT_EQ(repeated.record.config, original.record.config);
 }
@@ -127,7 +131,7 @@ TEST_F(Program, ReplacesNothingUnasked) {
 
 TEST_F(Program, AnInterruptRemovesTheDraft) {
   const auto interrupt = [&] {
-    const RemoveOnSignal cleanup(folder() / "plan.json");
+    const auto cleanup = remove_on_signal(folder() / "plan.json", {});
     std::raise(SIGTERM);
   };
   EXPECT_EXIT(interrupt(), testing::KilledBySignal(SIGTERM), "");
@@ -161,15 +165,15 @@ TEST_F(Program, RefusesAGridBeyondItsMemoryLimit) {
 }
 
 TEST(DeviceChoice, OnlyAutoFallsBackFromAFullGpu) {
-  Configuration configuration = parse_configuration(kSmallConfiguration, "plan.json");
+  const Problem problem = parse_configuration(kSmallConfiguration, "plan.json").plan.outline();
   const GpuSearch roomy{GpuInfo{"Roomy", std::size_t{1} << 36}, ""};
   const GpuSearch full{GpuInfo{"Full", 1000}, ""};
-  EXPECT_EQ(choose_device(configuration, roomy).device, Device::kGpu);
-  EXPECT_EQ(choose_device(configuration, full).device, Device::kCpu);
-  EXPECT_TRUE(mentions(choose_device(configuration, full).explanation, {"CPU", "Full", "1 kB free"}));
-  configuration.run.device = DeviceRequest::kGpu;
+  EXPECT_EQ(choose_device(problem, DeviceRequest::kAuto, roomy).device, Device::kGpu);
+  EXPECT_EQ(choose_device(problem, DeviceRequest::kAuto, full).device, Device::kCpu);
   EXPECT_TRUE(
-      mentions(refusal_of([&] { choose_device(configuration, full); }), {"/grid/shape", "GPU memory"}));
+      mentions(choose_device(problem, DeviceRequest::kAuto, full).explanation, {"CPU", "Full", "1 kB free"}));
+  EXPECT_TRUE(mentions(refusal_of([&] { choose_device(problem, DeviceRequest::kGpu, full); }),
+                       {"/grid/shape", "GPU memory"}));
 }
 
 TEST_F(Program, DescribesProblemsAndMaterials) {

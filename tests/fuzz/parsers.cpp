@@ -3,11 +3,19 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
+#include <filesystem>
 #include <fstream>
+#include <functional>
+#include <memory>
 #include <sstream>
 #include <stdexcept>
+#include <string>
+#include <vector>
 
+#include "io/calibration/calibration_files.h"
 #include "io/config/configuration.h"
 #include "io/dicom/file.h"
 #include "io/dicom/slice.h"
@@ -45,12 +53,12 @@ void check_material(const Material& material) {
 void check_configuration(std::string_view text) {
   // Paths must stay in a folder that does not exist, so none may start with a slash or an escape.
   if (text.find("\"/") != std::string_view::npos || text.find("\"\\") != std::string_view::npos) return;
-  const Configuration configuration = parse_configuration(std::string(text), "no such folder/input");
+  Configuration configuration = parse_configuration(std::string(text), "no such folder/input");
   double shares = 0;
-  for (const SourceEntry& entry : configuration.sources) shares += entry.source.weight;
+  for (const SourceEntry& entry : configuration.plan.sources) shares += entry.source.weight;
   require(std::abs(shares - 1) < 1e-9, "the sources share all histories");
-  if (configuration.phantom.grid.voxel_count() > kMaxVoxelsBuilt) return;
-  const Phantom phantom = build_problem(configuration).phantom;
+  if (configuration.plan.phantom.grid.voxel_count() > kMaxVoxelsBuilt) return;
+  const Phantom phantom = build_problem(configuration.plan, configuration.notes).phantom;
   std::ranges::for_each(phantom.materials, check_material);
   for (std::size_t i = 0; i < phantom.grid.voxel_count(); ++i) {
     require(phantom.materials.at(phantom.material.at(i)).is_vacuum() == (phantom.density_g_cm3.at(i) == 0),
@@ -104,7 +112,11 @@ void check_spectrum(std::string_view text) {
 
 void check_spots(std::string_view text) {
   for (Spot& spot : parse_spot_table(text, "input", {})) {
-    require(spot_energy_fault(spot).empty(), "a spot's energies lie within the tables");
+    try {
+      validate_energy(spot, "spot");
+    } catch (const FieldError&) {
+      require(false, "a spot's energies lie within the tables");
+    }
     for (const SpotField& field : spot_fields()) {
       const double value = field.place(spot) / field.scale;
       require(value >= field.least - 1e-9 && value <= field.most + 1e-9, "a spot's numbers are in range");

@@ -1,11 +1,15 @@
 // What the fuzzer tries, with a fixed seed and any compiler: a damaged input is accepted whole or refused by
 // name.
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <random>
+#include <string>
 
+#include "io/base/text_file.h"
 #include "sim/core/text.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/io/fixtures.h"

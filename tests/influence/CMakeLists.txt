@@ -5,5 +5,5 @@ foreach(case IN ITEMS Scoring Ranks Formats Matrad Refusals Example)
 endforeach()
 set_tests_properties(Matrix.Ranks Matrix.Example PROPERTIES LABELS slow)
 
-voxdose_test(matrix_format_tests SOURCES formats_test.cpp LIBRARIES voxdose_io ${MATIO_LIBRARY})
-target_include_directories(matrix_format_tests SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
+voxdose_test(matrix_format_tests SOURCES formats_test.cpp LIBRARIES voxdose_io ${matio_LIBRARY})
+target_include_directories(matrix_format_tests SYSTEM PRIVATE ${matio_INCLUDE_DIR})

@@ -1,9 +1,11 @@
 #include <cmath>
 #include <numbers>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "io/config/configuration.h"
 #include "io/tables/matrix.h"
-#include "sim/source/field.h"
 #include "sim/source/rays.h"
 #include "tests/io/fixtures.h"
 
@@ -38,11 +40,11 @@ std::string on_gantry(std::string_view keys, std::string_view position = "HFS") 
 }
 
 Source source_of(std::string_view keys, std::string_view position = "HFS") {
-  return with_sources(on_gantry(keys, position)).sources[0].source;
+  return with_sources(on_gantry(keys, position)).plan.sources[0].source;
 }
 
 /// From the isocentre.
-Point side_of(const Source& source) { return scaled(minus(source.position_cm, {1, 2, 3}), 0.01); }
+Point side_of(const Source& source) { return scaled(minus(source.placement.position_cm, {1, 2, 3}), 0.01); }
 
 TEST(Gantry, TheBeamComesFromTheRightSideOfEveryPatient) {
   struct Case {
@@ -57,8 +59,8 @@ TEST(Gantry, TheBeamComesFromTheRightSideOfEveryPatient) {
     SCOPED_TRACE(c.position);
     const Source above = source_of(R"("gantry_deg": 0)", c.position);
     EXPECT_EQ(side_of(above), c.ceiling);
-    EXPECT_EQ(above.direction, scaled(c.ceiling, -1));
-    EXPECT_EQ(above.second_axis, c.towards_gantry);
+    EXPECT_EQ(above.placement.direction, scaled(c.ceiling, -1));
+    EXPECT_EQ(above.placement.second_axis, c.towards_gantry);
     EXPECT_EQ(side_of(source_of(R"("gantry_deg": 90)", c.position)), c.at_90_degrees);
     EXPECT_EQ(side_of(source_of(R"("gantry_deg": 180)", c.position)), scaled(c.ceiling, -1));
 
@@ -74,10 +76,10 @@ TEST(Gantry, CouchAndCollimatorTurnAnticlockwiseSeenFromAbove) {
   EXPECT_EQ(side_of(source_of(R"("couch_deg": 90, "gantry_deg": 270)")), kHead);
   EXPECT_EQ(side_of(source_of(R"("couch_deg": 270, "gantry_deg": 90)")), kHead);
   EXPECT_EQ(side_of(source_of(R"("couch_deg": 90, "gantry_deg": 90)", "FFS")), kHead);
-  EXPECT_EQ(source_of(R"("collimator_deg": 90)").second_axis, kRight);
-  EXPECT_EQ(source_of(R"("collimator_deg": 90, "gantry_deg": 90)").second_axis, kFront);
-  EXPECT_EQ(source_of(R"("collimator_deg": 90, "couch_deg": 90)").second_axis, kHead);
-  EXPECT_EQ(source_of(R"("sad_cm": 80)").position_cm, (Point{1, -78, 3}));
+  EXPECT_EQ(source_of(R"("collimator_deg": 90)").placement.second_axis, kRight);
+  EXPECT_EQ(source_of(R"("collimator_deg": 90, "gantry_deg": 90)").placement.second_axis, kFront);
+  EXPECT_EQ(source_of(R"("collimator_deg": 90, "couch_deg": 90)").placement.second_axis, kHead);
+  EXPECT_EQ(source_of(R"("sad_cm": 80)").placement.position_cm, (Point{1, -78, 3}));
 }
 
 TEST(FluenceMap, IsTheBeamsEyeView) {
@@ -116,7 +118,7 @@ TEST(MonitorUnits, GiveEqualParticlesPerSteradian) {
       with_sources(field(R"("field_cm": [2, 2], "monitor_units": 300)") + "," +
                    field(R"("diameter_cm": 4, "monitor_units": 100)") + "," +
                    field(R"("field_cm": [4, 2], "fluence_map": [[0.5, 0]], "monitor_units": 100)"))
-          .sources;
+          .plan.sources;
   EXPECT_NEAR(sources[1].source.weight / sources[0].source.weight, std::numbers::pi / 3, 1e-5);
   EXPECT_NEAR(sources[2].source.weight / sources[0].source.weight, 1.0 / 6, 1e-5);
 }
@@ -127,7 +129,10 @@ TEST(Modulation, RepeatsEachTurnOrFollowsThePosition) {
   const auto output_with = [&](std::string_view table) {
     const std::string keys = fmt::format(
         R"("rotation": {{"from_deg": -45, "to_deg": 900, "feed_cm_per_turn": -2, "modulation": {}}})", table);
-    return with_sources(on_gantry(keys), folder / "plan.json").sources[0].source.rotation.value().output;
+    return with_sources(on_gantry(keys), folder / "plan.json")
+        .plan.sources[0]
+        .source.placement.rotation.value()
+        .output;
   };
   const Curve periodic = output_with(R"({"file": "tube.csv"})");
   EXPECT_EQ(periodic.x.front(), -0.125);
@@ -144,7 +149,7 @@ TEST(Modulation, ByPositionIsInTheWorldsCoordinatesFeetFirstToo) {
         R"("rotation": {"to_deg": 360, "feed_cm_per_turn": 2,
                         "modulation": {"position_cm": [0, 8], "relative": [0, 8]}})",
         position);
-    EXPECT_NEAR(value_at(source.rotation.value().output, 1), z_after_a_turn, 1e-9) << position;
+    EXPECT_NEAR(value_at(source.placement.rotation.value().output, 1), z_after_a_turn, 1e-9) << position;
   }
 }
 
@@ -153,7 +158,7 @@ TEST(Points, DwellTimesCountAcrossSourcesThatHaveNoWeight) {
     constexpr std::string_view kPoints = R"("type": "point", "particle": "photon", "energy": {"MeV": 1},
                                             "positions_cm": [[0, 0, 0], [1, 0, 0]])";
     return with_sources(fmt::format("{{{0}{1}}}, {{{0}{2}}}", kPoints, first, second))
-        .sources[0]
+        .plan.sources[0]
         .source.weight;
   };
   EXPECT_DOUBLE_EQ(first_share(R"(, "weights": [90, 90])", R"(, "weights": [15, 5])"), 0.9);

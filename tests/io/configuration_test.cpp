@@ -1,15 +1,18 @@
-#include "io/config/configuration.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <optional>
 #include <random>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "io/base/numbers.h"
-#include "io/config/formula.h"
+#include "io/config/configuration.h"
+#include "io/config/keys.h"
 #include "sim/physics/spectra/spectrum.h"
 #include "tests/io/fixtures.h"
 
@@ -20,7 +23,13 @@ std::string changed(std::string_view from, std::string_view to) {
   return replaced(kSmallConfiguration, from, to);
 }
 Configuration parse(const std::string& text) { return parse_configuration(text, "plan.json"); }
-Problem problem_of(const std::string& text) { return build_problem(parse(text)); }
+Problem problem_of(const std::string& text) {
+  Configuration configuration = parse(text);
+  Problem problem;
+  naming_file(configuration.file_name,
+              [&] { problem = build_problem(configuration.plan, configuration.notes); });
+  return problem;
+}
 
 std::string with_sources(std::string_view sources) {
   std::string text = kSmallConfiguration;
@@ -105,14 +114,14 @@ TEST(Materials, TheUsersShadowTheBuiltInOnesInAnyLetterCase) {
 }
 
 TEST(Sources, FieldAxesFollowUp) {
-  const auto source_with = [](std::string_view direction) {
-    return parse(changed("[0, 0, 1]", direction)).sources[0].source;
+  const auto placement_with = [](std::string_view direction) {
+    return parse(changed("[0, 0, 1]", direction)).plan.sources[0].source.placement;
   };
-  EXPECT_EQ(source_with("[0, 0, 2]").first_axis, (Point{1, 0, 0}));
-  EXPECT_EQ(source_with("[0, 0, 2]").second_axis, (Point{0, 1, 0}));
-  EXPECT_EQ(source_with("[1, 0, 0]").first_axis, (Point{0, 1, 0}));
-  EXPECT_EQ(source_with("[1, 0, 0]").second_axis, (Point{0, 0, 1}));
-  EXPECT_EQ(source_with(R"([0, 0, 1], "up": [3, 0, 7])").second_axis, (Point{1, 0, 0}));
+  EXPECT_EQ(placement_with("[0, 0, 2]").first_axis, (Point{1, 0, 0}));
+  EXPECT_EQ(placement_with("[0, 0, 2]").second_axis, (Point{0, 1, 0}));
+  EXPECT_EQ(placement_with("[1, 0, 0]").first_axis, (Point{0, 1, 0}));
+  EXPECT_EQ(placement_with("[1, 0, 0]").second_axis, (Point{0, 0, 1}));
+  EXPECT_EQ(placement_with(R"([0, 0, 1], "up": [3, 0, 7])").second_axis, (Point{1, 0, 0}));
 }
 
 TEST(Sources, PositionsShareTheirEntrysWeight) {
@@ -124,18 +133,18 @@ TEST(Sources, PositionsShareTheirEntrysWeight) {
                            .sources;
   ASSERT_EQ(sources.size(), 2U);
   EXPECT_DOUBLE_EQ(sources[0].weight, 0.8);
-  ASSERT_EQ(sources[0].points.size(), 2U);
-  EXPECT_DOUBLE_EQ(sources[0].points[1].weight, 0.25);
-  EXPECT_EQ(sources[0].points[1].position_cm, (Point{0, 0, 3}));
+  ASSERT_EQ(sources[0].points().size(), 2U);
+  EXPECT_DOUBLE_EQ(sources[0].points()[1].weight, 0.25);
+  EXPECT_EQ(sources[0].points()[1].position_cm, (Point{0, 0, 3}));
   EXPECT_DOUBLE_EQ(sources[1].weight, 0.2);
-  EXPECT_DOUBLE_EQ(sources[1].field_distance_cm, 50);
-  EXPECT_TRUE(sources[1].round_field);
+  EXPECT_DOUBLE_EQ(sources[1].placement.field_distance_cm, 50);
+  EXPECT_TRUE(sources[1].beam().round_field);
 }
 
 TEST(Energy, BinsFromZeroKeepTheirParticles) {
   const Configuration configuration =
       parse(changed(R"("MeV": 0.1)", R"("edges_MeV": [0, 0.01, 0.02], "weights": [1, 1])"));
-  const Spectrum& spectrum = configuration.sources[0].source.radiations[0].spectrum;
+  const Spectrum& spectrum = configuration.plan.sources[0].source.radiations[0].spectrum;
   EXPECT_EQ(std::ranges::min(spectrum.bins, {}, &SpectrumBin::low_mev).low_mev, 0.001);
   EXPECT_NEAR(mean_energy_mev(spectrum), 0.01 + 0.05 * 0.0005,
               1e-12);  // 5% go from a mean of 0.5 keV to 1 keV.
@@ -235,7 +244,7 @@ TEST(ConfigurationFile, TakesCommentsAndAByteOrderMarkButNotAnySize) {
   const ScratchFolder folder;
   folder.write("saved.json", "\xEF\xBB\xBF// Title\r\n" + changed("2000", "/* few */ 3e3"));
   EXPECT_EQ(read_configuration(folder / "saved.json").run.histories, 3000U);
-  folder.write("large.json", std::string(kMaxConfigurationBytes, ' ') + kSmallConfiguration);
+  folder.write("large.json", fmt::format("{:{}}{}", "", kMaxConfigurationBytes, kSmallConfiguration));
   EXPECT_TRUE(
       mentions(refusal_of([&] { read_configuration(folder / "large.json"); }), {"large.json", "4 MB"}));
   folder.write("wide.json", std::string("\xFF\xFE{\0}\0", 6));

@@ -2,8 +2,16 @@
 #include <hdf5.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <memory>
 #include <numeric>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "io/base/output_file.h"
 #include "io/exchange/dose_file.h"
@@ -51,7 +59,10 @@ class ResultFile : public testing::Test {
     RunRecord record;
     record.cover(std::array{HistoryRange{.seed = ~std::uint64_t{0}, .first = 0, .count = 2}});
     record.config = std::string(100'000, 'c');  // More than a plain attribute holds.
-    write_result(path(), phantom, sums, record);
+    write_result(path(), Result{record,
+                                std::make_shared<Phantom>(std::move(phantom)),
+                                std::make_shared<Sums>(std::move(sums)),
+                                {}});
   }
 
   [[nodiscard]] std::filesystem::path path() const { return folder_ / "dose.h5"; }
@@ -72,7 +83,7 @@ class ResultFile : public testing::Test {
 };
 
 TEST_F(ResultFile, HoldsDoseInGrayPerHistory) {
-  const Result result = read_result(path());
+  const Doses result = read_doses(path());
   ASSERT_EQ(result.grid.shape, (std::array{35, 33, 70}));
   EXPECT_EQ(result.dose.centre_cm(kSlice + 35 + 1), (Point{0.5, 3, 3.375}));
   for (std::size_t voxel = 0; voxel < kVoxels; ++voxel) {
@@ -104,9 +115,9 @@ TEST_F(ResultFile, IsRefusedIfNewerOrCutShort) {
   H5Awrite(attribute, H5T_NATIVE_INT, &future);
   H5Aclose(attribute);
   H5Fclose(file);
-  EXPECT_TRUE(mentions(refusal_of([&] { read_result(path()); }), {"dose.h5", "format 99", "newer"}));
+  EXPECT_TRUE(mentions(refusal_of([&] { read_doses(path()); }), {"dose.h5", "format 99", "newer"}));
   std::filesystem::resize_file(path(), std::filesystem::file_size(path()) / 2);
-  EXPECT_TRUE(mentions(refusal_of([&] { read_result(path()); }), {"dose.h5", "cut short"}));
+  EXPECT_TRUE(mentions(refusal_of([&] { read_doses(path()); }), {"dose.h5", "cut short"}));
 }
 
 TEST(OutputFile, LeavesTheOldFileUntilTheCommit) {

@@ -3,13 +3,20 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <filesystem>
 #include <map>
 #include <random>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "io/dicom/data_set.h"
 #include "io/dicom/structure_set.h"
 #include "io/image/image.h"
 #include "sim/result/dvh.h"
+#include "sim/tally/region_tables.h"
 #include "tests/io/fixtures.h"
 #include "tests/support/reference.h"
 
@@ -19,22 +26,32 @@ namespace {
 TEST(Regions, GroupsHoldJustTheMasksOfTheirVoxels) {
   constexpr std::size_t kVoxels = 3000;
   std::mt19937 rng(5);
-  std::vector<Mask> masks(150);
+  std::vector<Region> regions(150);
   std::vector<std::vector<std::uint32_t>> expected(kVoxels);
-  for (std::uint32_t region = 0; region < masks.size(); ++region) {
+  for (std::uint32_t region = 0; region < regions.size(); ++region) {
     for (std::size_t first = rng() % 2000; first < kVoxels - 200; first += rng() % 2000) {
       const std::size_t count = 1 + rng() % 100;
-      masks[region].add(first, count);
+      regions[region].mask.add(first, count);
       for (const std::size_t end = first + count; first < end; ++first) expected[first].push_back(region);
     }
   }
-  const Regions regions = group_voxels(masks, kVoxels);
-  for (std::size_t voxel = 0; voxel < kVoxels; ++voxel)
-    ASSERT_EQ(regions.groups.at(regions.group[voxel]), expected[voxel]);
+  const RegionTables tables(regions, kVoxels);
+  TableMemory host;
+  const RegionsView view = tables.view(host);
+  const auto members = [&](std::uint32_t group) {
+    std::vector<std::uint32_t> found;
+    view.for_each_region(group, [&](std::uint32_t region) { found.push_back(region); });
+    return found;
+  };
+  std::uint32_t groups = 0;
+  for (std::uint32_t voxel = 0; voxel < kVoxels; ++voxel) {
+    ASSERT_EQ(members(view.group(voxel)), expected[voxel]);
+    groups = std::max(groups, view.group(voxel) + 1);
+  }
   std::ranges::sort(expected);
-  EXPECT_EQ(std::ssize(regions.groups), std::ranges::unique(expected).begin() - expected.begin());
-  EXPECT_TRUE(regions.groups[0].empty());
-  EXPECT_TRUE(std::ranges::equal(masks_of(regions), masks, {}, &Mask::runs, &Mask::runs));
+  EXPECT_EQ(groups, std::ranges::unique(expected).begin() - expected.begin());
+  EXPECT_TRUE(members(0).empty());
+  EXPECT_EQ(view.count, regions.size());
 }
 
 TEST(Dvh, CountsVoxelsWithNoDose) {

@@ -1,12 +1,18 @@
 // Series are written here byte by byte, with implicit value representations and no preamble. GDCM only
 // compresses them.
 
-#include <fmt/ranges.h>
 #include <gdcmImageChangeTransferSyntax.h>
 #include <gdcmImageReader.h>
 #include <gdcmImageWriter.h>
 
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <filesystem>
 #include <map>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "tests/phantom/phantoms.h"
 
@@ -120,7 +126,7 @@ TEST(Dicom, OtherFilesLocalizersAndCopiesAreLeftOut) {
   const Built built = build_series(folder);
   expect_plain_series(built);
   EXPECT_TRUE(mentions(built.notes, {"1 second copies", "A_overview lies across"}));
-  const PatientIdentity& patient = built.configuration.phantom.patient;
+  const PatientIdentity patient = built.configuration.plan.phantom.patient();
   EXPECT_EQ(patient.patient_id + patient.patient_position + patient.frame_of_reference_uid, "CASE-1HFS1.2.5");
   EXPECT_TRUE(mentions(refusal(folder, R"(, "series": 9)"), {"not in Hounsfield units", "MR series 9"}));
   folder.write("ct/empty.dcm", "");

@@ -2,9 +2,17 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <random>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
 
 #include "sim/setup/solids/covering_grid.h"
 #include "tests/phantom/phantoms.h"
@@ -242,9 +250,11 @@ TEST(Images, ClampedValuesAreCountedAndShapesPaintOverACt) {
   EXPECT_NEAR(density_at(built.phantom, {1, 1, 0.5}), 0.00121, 1e-9);
   EXPECT_EQ(material_at(built.phantom, {3.5, 3.5, 3.5}).name, "titanium");
   EXPECT_NEAR(material_at(built.phantom, {1, 1, 2}).density_g_cm3, 1.017 + 0.592e-3 * 1050, 1e-6);
-  const Configuration again = parse_configuration(
-      resolved_configuration(built.configuration, {.histories = 1}), built.configuration.file_name);
-  EXPECT_EQ(build_problem(again).phantom.density_g_cm3, built.phantom.density_g_cm3);
+  RunRecord record;
+  record.histories = 1;
+  Configuration again = parse_configuration(resolved_configuration(built.configuration, record, true),
+                                            built.configuration.file_name);
+  EXPECT_EQ(build_problem(again.plan, again.notes).phantom.density_g_cm3, built.phantom.density_g_cm3);
 }
 
 TEST(Images, LabelsMapToMaterials) {

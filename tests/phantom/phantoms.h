@@ -2,10 +2,12 @@
 
 #include <zlib.h>
 
-#include <algorithm>
+#include <array>
 #include <bit>
+#include <filesystem>
 #include <numeric>
 #include <string>
+#include <string_view>
 
 #include "io/config/configuration.h"
 #include "io/image/image.h"
@@ -36,7 +38,9 @@ inline Built build(const std::filesystem::path& folder, std::string_view phantom
           phantom, grid.empty() ? "" : fmt::format(R"("grid": {},)", grid),
           source.empty() ? kWideSource : source),
       (folder / "plan.json").string());
-  built.phantom = build_problem(built.configuration, &built.configuration.notes).phantom;
+  naming_file(built.configuration.file_name, [&] {
+    built.phantom = build_problem(built.configuration.plan, built.configuration.notes).phantom;
+  });
   for (const std::string& note : built.configuration.notes) built.notes += note + "\n";
   return built;
 }

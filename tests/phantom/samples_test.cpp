@@ -1,5 +1,15 @@
 // Files from scanners and other programs, against the facts that their collection lists for them.
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "io/base/text_file.h"
+#include "io/calibration/calibration_files.h"
 #include "io/image/egsphant.h"
 #include "sim/core/text.h"
 #include "sim/setup/phantom/calibration.h"
@@ -81,7 +91,7 @@ TEST_F(Samples, HeadPhantom) {
        2165,
        -33994224324,
        {{{0.293, -166.207, -7}, 43}, {{-30.176, -181.441, -59.5}, -985}, {{36.035, -145.699, 45.5}, 115}}});
-  EXPECT_EQ(built.configuration.phantom.patient.patient_position, "HFS");
+  EXPECT_EQ(built.configuration.plan.phantom.patient().patient_position, "HFS");
 }
 
 TEST_F(Samples, LimbAsDicomAndAsNifti) {
@@ -95,7 +105,7 @@ TEST_F(Samples, LimbAsDicomAndAsNifti) {
       -535057372,
       {{{130.859, 18.555, 657}, 55}, {{117.187, 9.765, 624.3}, 29}, {{146.484, 29.297, 689.7}, -125}}};
   const Built dicom = expect_facts(unpack(folder, "limb_ffs"), facts);
-  EXPECT_EQ(dicom.configuration.phantom.patient.patient_position, "FFS");
+  EXPECT_EQ(dicom.configuration.plan.phantom.patient().patient_position, "FFS");
   EXPECT_EQ(expect_facts(sample("volumes/limb_ffs.nii.gz"), facts).phantom.density_g_cm3,
             dicom.phantom.density_g_cm3);
   const Image mask = read_image(sample("volumes/limb_ffs_mask.nii.gz"));

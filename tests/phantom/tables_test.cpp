@@ -1,5 +1,8 @@
 // Calibrations and .egsphant files, from the small tables that also seed the fuzzer.
 
+#include "io/base/text_file.h"
+#include "io/calibration/calibration_files.h"
+#include "io/image/egsphant.h"
 #include "sim/core/text.h"
 #include "sim/setup/phantom/calibration.h"
 #include "tests/phantom/phantoms.h"

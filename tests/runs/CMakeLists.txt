@@ -1,7 +1,6 @@
 # Stop rules, checkpoints, merging and ranks: the batch loop itself, then through the program.
 
-voxdose_test(run_tests SOURCES plan_test.cpp run_test.cpp ../sim/engine/problems.cpp
-  LIBRARIES voxdose_app OpenMP::OpenMP_CXX)
+voxdose_test(run_tests SOURCES plan_test.cpp run_test.cpp LIBRARIES voxdose_test_problems)
 
 set(slow resume_test.Kills stop_test.TrueErrors mpi_test.Rules mpi_test.Failures)
 foreach(case IN ITEMS

@@ -1,14 +1,16 @@
 // The batch loop, and what it asks of a back end.
 
-#include "sim/run/run.h"
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
+#include <optional>
+#include <vector>
 
 #include "sim/backend/backend.h"
 #include "sim/result/run_record.h"
+#include "sim/run/run.h"
 #include "sim/tally/precision_scan.h"
 #include "sim/transport/model.h"
 #include "tests/sim/engine/problems.h"
@@ -19,9 +21,9 @@ namespace {
 /// Its second region holds every voxel.
 Problem problem_with_regions() {
   Problem problem = layered_problem(ParticleType::kPhoton, 0.08, false, 2);
-  problem.regions = {.count = 2, .group = {}, .groups = {{}, {1}, {0, 1}}};
-  for (std::size_t voxel = 0; voxel < problem.phantom.grid.voxel_count(); ++voxel)
-    problem.regions.group.push_back(voxel % 3 == 0 ? 2 : 1);
+  const std::size_t voxels = problem.phantom.grid.voxel_count();
+  problem.regions = {region_where("thirds", voxels, [](std::size_t voxel) { return voxel % 3 == 0; }),
+                     region_where("all", voxels, [](std::size_t) { return true; })};
   return problem;
 }
 
@@ -43,6 +45,10 @@ void add_to(Sums& sums, const Sums& more) {
   sums.histories += more.histories;
 }
 
+auto scan_of(Backend& backend) {
+  return [&backend](const PrecisionQuery& query) { return backend.scan(query); };
+}
+
 class Loop : public OnDevice {};
 RUN_ON_BOTH_DEVICES(Loop);
 
@@ -52,17 +58,15 @@ TEST_P(Loop, EachCheckpointIsTheRunOfItsHistories) {
     RunOptions whole = options(5000, false, 4000);
     whole.uncertainty = uncertainty;
     std::vector<Sums> saved;
-    RunHooks hooks;
-    hooks.on_checkpoint = [&](const Sums& sums, const RunState& /*state*/) { saved.push_back(sums); };
-    hooks.checkpoint_seconds = 0;
-    Ranks alone;
-    voxdose::Run run(problem, whole, alone);
-    EXPECT_EQ(run.finish({}, hooks).histories, whole.histories);
+    const Checkpoints checkpoints{
+        .save = [&](const Sums& sums, const RunState& /*state*/) { saved.push_back(sums); }, .seconds = 0};
+    LoneRun run(problem, whole);
+    EXPECT_EQ(run.loop.finish({}, {}, checkpoints).histories, whole.histories);
     ASSERT_FALSE(saved.empty());
-    saved.push_back(run.sums());
+    saved.push_back(run.loop.sums());
     for (const Sums& sums : saved) {
       whole.histories = sums.histories;
-      EXPECT_TRUE(same_bits(sums, simulate(problem, whole).sums)) << sums.histories;
+      EXPECT_TRUE(same_bits(sums, simulate(problem, whole))) << sums.histories;
     }
   }
 }
@@ -72,7 +76,7 @@ TEST_P(Loop, GoesOnFromSumsThatAreAboutToCarry) {
   for (const bool uncertainty : {true, false}) {
     RunOptions more = options(2000, false, 10);
     more.uncertainty = uncertainty;
-    Sums expected = simulate(problem, more).sums;
+    Sums expected = simulate(problem, more);
     Sums earlier = expected;
     const auto near_carry = [](std::size_t i) { return (Uint128{i % 5 + 1} << 63) - 1; };
     for (std::size_t voxel = 0; voxel < earlier.low.size(); ++voxel)
@@ -80,12 +84,11 @@ TEST_P(Loop, GoesOnFromSumsThatAreAboutToCarry) {
     earlier.regions = {{near_carry(0), near_carry(3)}, {near_carry(3), near_carry(0)}};
     add_to(expected, earlier);
 
-    Ranks alone;
-    voxdose::Run run(problem, more, alone);
-    run.continue_from([&](Sums& sums) { add_to(sums, earlier); }, 0);
-    run.finish();
-    if (!uncertainty) expected.regions = run.sums().regions;  // They are then the sums of their voxels.
-    EXPECT_TRUE(same_bits(run.sums(), expected));
+    LoneRun run(problem, more);
+    run.loop.continue_from([&](Sums& sums) { add_to(sums, earlier); }, 0);
+    run.loop.finish();
+    if (!uncertainty) expected.regions = run.loop.sums().regions;  // They are then the sums of their voxels.
+    EXPECT_TRUE(same_bits(run.loop.sums(), expected));
   }
 }
 
@@ -95,9 +98,10 @@ TEST_P(Loop, MeasuresTheVoxelsAboveHalfOfARobustPeak) {
       make_phantom({70, 3, 2}, {1, 1, 1}, {"water", "air", "bone"}, [](int x, int /*y*/, int /*z*/) {
         return x == 0 ? 1 : x == 1 ? 2 : 0;
       });
-  problem.regions = {};
+  problem.regions.clear();
   const Model model(problem);
-  const auto backend = make_backend(model, options(0, false));
+  const auto backend = make_backend(GetParam());
+  backend->start(model, options(0, false));
   // A voxel that k of the N histories gave one amount has a relative variance of (N/k - 1)/(N - 1).
   constexpr std::uint64_t kHistories = std::uint64_t{1} << 36;
   Sums& sums = backend->fetch_sums();
@@ -112,14 +116,14 @@ TEST_P(Loop, MeasuresTheVoxelsAboveHalfOfARobustPeak) {
   score(301, 1'000'000, 43);  // 0.39 of it.
   backend->store_sums();
   const float least_density = least_judged_density(problem.phantom.density_g_cm3);
-  Precision precision = voxel_precision(*backend, kHistories, least_density);
+  Precision precision = voxel_precision(scan_of(*backend), kHistories, least_density);
   EXPECT_EQ(precision.voxels, 3U);
   EXPECT_NEAR(*precision.relative, std::sqrt((1 / 10'000. + 1 / 1600. + 1 / 4.) / 3), 1e-9);
 
   backend->fetch_sums();
   score(300, 8, 62);  // Now the hottest, but a fluke: the threshold stays.
   backend->store_sums();
-  precision = voxel_precision(*backend, kHistories, least_density);
+  precision = voxel_precision(scan_of(*backend), kHistories, least_density);
   EXPECT_NEAR(*precision.relative, std::sqrt((1 / 10'000. + 1 / 1600. + 1 / 8.) / 3), 1e-9);
 }
 
@@ -127,18 +131,18 @@ TEST_P(Loop, StopsJustUnderATargetAsTheHostJudgesIt) {
   const Problem problem = problem_with_regions();
   const Model model(problem);
   for (const Target& target : {Target{0.05, std::nullopt}, Target{0.01, 0}}) {
-    Ranks alone;
-    voxdose::Run run(problem, options(1e12, false), alone);
-    const RunState state = run.finish({.target = target, .max_seconds = std::nullopt});
+    LoneRun run(problem, options(1e12, false));
+    const RunState state = run.loop.finish({.target = target, .max_seconds = std::nullopt});
     EXPECT_EQ(state.reason, StopReason::kTarget);
     EXPECT_LE(*state.precision->relative, target.uncertainty);
     EXPECT_GT(*state.precision->relative, 0.8 * target.uncertainty);
 
-    const auto host = make_cpu_backend(model, {});
-    add_to(host->fetch_sums(), run.sums());
+    const auto host = make_cpu_backend();
+    host->start(model, {});
+    add_to(host->fetch_sums(), run.loop.sums());
     const float least_density = least_judged_density(problem.phantom.density_g_cm3);
-    const Precision again = target.region ? region_precision(run.sums().regions[0], state.histories)
-                                          : voxel_precision(*host, state.histories, least_density);
+    const Precision again = target.region ? region_precision(run.loop.sums().regions[0], state.histories)
+                                          : voxel_precision(scan_of(*host), state.histories, least_density);
     EXPECT_EQ(again.relative, state.precision->relative);
   }
 }

@@ -1,5 +1,5 @@
 voxdose_test(spectra_test SOURCES built_in_test.cpp files_test.cpp nuclides_test.cpp
-  LIBRARIES voxdose_io voxdose_test_support)
+  LIBRARIES voxdose_io)
 
 voxdose_python_test(Jobs.Implant doses_test.Implant)
 voxdose_python_test(GenericSpectra.DepthDoses doses_test.Beams)

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/config/energy.h"
+#include "io/config/keys.h"
 #include "tests/io/fixtures.h"
 
 namespace voxdose {

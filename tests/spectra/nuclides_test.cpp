@@ -1,10 +1,11 @@
-#include "sim/physics/spectra/nuclides.h"
-
 #include <algorithm>
 #include <array>
+#include <stdexcept>
+#include <string_view>
 
 #include "io/config/configuration.h"
 #include "sim/core/constants.h"
+#include "sim/physics/spectra/nuclides.h"
 #include "tests/spectra/energies.h"
 
 namespace voxdose {
@@ -108,7 +109,7 @@ Configuration with_point(std::string_view keys, bool electrons = true) {
 
 TEST(Nuclides, SealedSourcesEmitPhotonsThatACapsuleLetsOut) {
   const Configuration iridium = with_point(R"("nuclide": "192Ir", "emissions": "photons")", false);
-  const SourceEntry& entry = iridium.sources.at(0);
+  const SourceEntry& entry = iridium.plan.sources.at(0);
   ASSERT_EQ(entry.source.radiations.size(), 1U);
   EXPECT_EQ(entry.nuclide, "Ir-192");
   EXPECT_NEAR(entry.half_life_hours, 73.827 * 24, 1e-3);
@@ -118,7 +119,7 @@ TEST(Nuclides, SealedSourcesEmitPhotonsThatACapsuleLetsOut) {
 
   EXPECT_NEAR(photons_between(sealed_photons(nuclide("F-18")), 510, 512), 2 * 0.9686, 1e-4);
   const Configuration fluorine = with_point(R"("nuclide": "F-18", "emissions": "all")");
-  EXPECT_EQ(fluorine.sources.at(0).source.radiations.at(0).particle, ParticleType::kPositron);
+  EXPECT_EQ(fluorine.plan.sources.at(0).source.radiations.at(0).particle, ParticleType::kPositron);
 }
 
 TEST(Nuclides, WhatIsUnclearIsRefused) {

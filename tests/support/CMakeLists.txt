@@ -1,2 +1,5 @@
 add_library(voxdose_test_support STATIC histogram.cpp reference.cpp)
-target_compile_definitions(voxdose_test_support PRIVATE VOXDOSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(voxdose_test_support PUBLIC VOXDOSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(voxdose_test_support PUBLIC GTest::gtest fmt::fmt OpenMP::OpenMP_CXX)
+voxdose_precompile(voxdose_test_support)
+target_precompile_headers(voxdose_test_support PRIVATE <gtest/gtest.h> <fstream> <numbers> <random>)

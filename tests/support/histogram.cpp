@@ -6,6 +6,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "sim/result/dose_grid.h"
+
 namespace voxdose {
 
 Histogram::Histogram(Axis axis) : axis_(axis), counts_(axis.bins) {}

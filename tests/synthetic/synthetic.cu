@@ -1,6 +1,7 @@
 #include "tests/synthetic/synthetic.h"
 
 #include <chrono>
+#include <utility>
 
 #include "sim/backend/gpu/eager_tally.cuh"
 #include "sim/backend/gpu/launcher.h"
@@ -11,7 +12,7 @@ namespace {
 /// The obvious design, as a baseline. It leaves out the squares' carries, which only flatters it.
 class NaiveTally {
  public:
-  static constexpr bool kHasSquares = true;
+  static constexpr Scoring kScoring = Scoring::kVoxels;
   struct Shared {};
 
   __device__ NaiveTally(const Launch& launch, Shared& /*warp*/) : sums_(launch.sums.low) {}
@@ -64,7 +65,7 @@ __global__ void __launch_bounds__(kBlockSize)
 
 template <class Tally>
 HistoryKernel kernel_of() {
-  return {reinterpret_cast<const void*>(synthetic<Tally>), Tally::kHasSquares, kWarpSize, 8};
+  return {reinterpret_cast<const void*>(synthetic<Tally>), Tally::kScoring, kWarpSize, 8};
 }
 
 HistoryKernel kernel_for(SyntheticTally tally) {
@@ -88,7 +89,7 @@ SyntheticRun run_synthetic_on_gpu(const Synthetic& work, SyntheticTally tally, s
     run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
   run.replayed = launcher.replayed();
-  run.sums = launcher.take_sums();
+  run.sums = std::move(launcher.fetch_sums());
   return run;
 }
 

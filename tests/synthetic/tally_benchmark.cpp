@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
 #include <exception>
 #include <string>
 
@@ -20,10 +21,9 @@ std::string rate(SyntheticTally tally, uint32_t deposits, uint32_t histories_per
                        .min_deposits = deposits,
                        .max_deposits = deposits,
                        .amount_bits = 24};
-  const Regions none;
   const uint32_t histories = kThreads * histories_per_thread;
   const double seconds =
-      run_synthetic_on_gpu(work, tally, 2 * histories, kThreads, 2, RegionTables(none)).seconds;
+      run_synthetic_on_gpu(work, tally, 2 * histories, kThreads, 2, RegionTables({}, work.voxels)).seconds;
   return fmt::format("{:.2f}", 1e-9 * histories * deposits / seconds);
 }
 

@@ -1,3 +1,7 @@
+add_library(voxdose_test_problems STATIC problems.cpp)
+target_link_libraries(voxdose_test_problems PUBLIC voxdose_sim voxdose_test_support)
+target_precompile_headers(voxdose_test_problems REUSE_FROM voxdose_test_support)
+
 voxdose_test(engine_tests
   SOURCES
     dose_test.cpp
@@ -6,10 +10,9 @@ voxdose_test(engine_tests
     geometry_test.cpp
     influence_test.cpp
     invariants_test.cpp
-    problems.cpp
     protons_test.cpp
     sources_test.cpp
     tally_test.cpp
     thin_matter_test.cpp
     way_in_test.cpp
-  LIBRARIES voxdose_sim voxdose_synthetic voxdose_test_support OpenMP::OpenMP_CXX)
+  LIBRARIES voxdose_test_problems voxdose_synthetic)

@@ -1,6 +1,7 @@
 // Doses against formulas, and the default mode against the analog one.
 
 #include <cmath>
+#include <vector>
 
 #include "sim/physics/photon/tables.h"
 #include "tests/sim/engine/problems.h"
@@ -22,7 +23,7 @@ void expect_exponential_attenuation(const Problem& problem, const RunOptions& ru
   TableMemory host;
   const PhotonTablesView view = tables.view(host);
   const uint32_t interval = view.interval(energy_mev);
-  const Sums sums = simulate(problem, run).sums;
+  const Sums sums = simulate(problem, run);
   double arriving = 1;
   for (std::size_t layer = 0; layer < phantom.material.size(); ++layer) {
     const double attenuation = view.total(phantom.material[layer], interval).at(energy_mev);
@@ -56,35 +57,35 @@ TEST_P(Dose, DoesNotDependOnWhereThePhantomAndSourceAre) {
   Problem problem = thin_column();
   problem.phantom.grid.corner_cm[2] = 150;
   problem.phantom.grid.corner_cm[0] += 150;
-  problem.sources[0].position_cm = {150, 0, -50};
+  problem.sources[0].placement.position_cm = {150, 0, -50};
   expect_exponential_attenuation(problem, options(3e5, false, 100));
 }
 
 TEST_P(Dose, OfAPencilAlongVoxelEdgesIsAllThere) {
   // The beam runs along the edge that four voxels share, and then down the middle of one.
   Problem problem = layered_problem(kElectron, 4, true, 0.5);
-  problem.sources[0].field_cm = {0, 0};
+  problem.sources[0].beam().field_cm = {0, 0};
   const auto deposited = [&] {
     return energy_in(run_batches(problem, options(1000, true, 100), 20), [](auto) { return true; });
   };
-  const Estimate on_edge = deposited();
-  problem.sources[0].position_cm = {0.01, 0.01, -1};
-  const Estimate inside = deposited();
+  const Measured on_edge = deposited();
+  problem.sources[0].placement.position_cm = {0.01, 0.01, -1};
+  const Measured inside = deposited();
   EXPECT_NEAR(on_edge.mean, inside.mean, 4 * std::hypot(on_edge.error, inside.error));
 }
 
 /// The energy that electrons leave in a 36 cm row of gold, which they enter at one end.
-Estimate energy_in_gold(Problem problem, bool from_far_end, const RunOptions& run) {
+Measured energy_in_gold(Problem problem, bool from_far_end, const RunOptions& run) {
   problem.phantom = make_phantom({1, 1, 180}, {0.2, 0.2, 0.2}, {"gold"}, [](int, int, int) { return 0; });
-  problem.sources[0].position_cm[2] = from_far_end ? 40 : -4;
-  problem.sources[0].direction[2] = from_far_end ? -1 : 1;
+  problem.sources[0].placement.position_cm[2] = from_far_end ? 40 : -4;
+  problem.sources[0].placement.direction[2] = from_far_end ? -1 : 1;
   return energy_in(run_batches(problem, run, 20), [](auto) { return true; });
 }
 
 TEST_P(Dose, OfSlowElectronsInMetalIsTheSameAtBothEndsOfTheGrid) {
   const Problem problem{{}, {beam(kElectron, 0.02, 0)}, {}};
-  const Estimate near = energy_in_gold(problem, false, options(500, true, 100));
-  const Estimate far = energy_in_gold(problem, true, options(500, true, 100));
+  const Measured near = energy_in_gold(problem, false, options(500, true, 100));
+  const Measured far = energy_in_gold(problem, true, options(500, true, 100));
   EXPECT_NEAR(far.mean, near.mean, 4 * std::hypot(near.error, far.error));
   // Gold sends back about half of the electrons, with most of their energy.
   EXPECT_NEAR(near.mean / 0.02, 0.6, 0.07);
@@ -92,9 +93,9 @@ TEST_P(Dose, OfSlowElectronsInMetalIsTheSameAtBothEndsOfTheGrid) {
 
 TEST_P(Dose, DoesNotChangeWithARareHardLine) {
   Problem problem{{}, {beam(kElectron, 0.1, 0)}, {}};
-  const Estimate alone = energy_in_gold(problem, false, options(300, true, 100));
+  const Measured alone = energy_in_gold(problem, false, options(300, true, 100));
   problem.sources[0].radiations[0].spectrum.bins.push_back({6, 6, 1e-9});
-  const Estimate with_line = energy_in_gold(problem, false, options(300, true, 100));
+  const Measured with_line = energy_in_gold(problem, false, options(300, true, 100));
   EXPECT_NEAR(with_line.mean, alone.mean, 4 * std::hypot(alone.error, with_line.error));
 }
 
@@ -105,20 +106,20 @@ TEST_P(Dose, BehindATungstenFoilIsGeant4sSlow) {
                                      [](int, int, int z) { return z == 10 ? 1 : 0; }),
                         {beam(kElectron, 15, 0)},
                         {}};
-  const Estimate behind =
+  const Measured behind =
       energy_in(run_batches(problem, options(2e4, true, 30), 16), [](std::size_t z) { return z > 10; });
   EXPECT_NEAR(behind.mean / 5.948, 1, 0.004 + 2 * behind.error / behind.mean);
 }
 
 TEST_P(Dose, IsTheSameWithVarianceReductionSlow) {
-  struct Beam {
+  struct Case {
     double energy_mev;
     bool electron_transport;
     double voxel_cm;
   };
-  for (const Beam& b : {Beam{0.05, false, 1}, Beam{10, false, 3}, Beam{0.09, true, 0.2}, Beam{10, true, 1}}) {
+  for (const Case& b : {Case{0.05, false, 1}, Case{10, false, 3}, Case{0.09, true, 0.2}, Case{10, true, 1}}) {
     Problem problem = layered_problem(kPhoton, b.energy_mev, b.electron_transport, b.voxel_cm);
-    problem.sources[0].field_cm = {4 * b.voxel_cm, 4 * b.voxel_cm};
+    problem.sources[0].beam().field_cm = {4 * b.voxel_cm, 4 * b.voxel_cm};
     const std::vector<Sums> analog = run_batches(problem, options(1e5, true, 300), 20);
     const std::vector<Sums> reduced = run_batches(problem, options(2e4, false, 300), 20, Between::kSeeds);
     for (std::size_t region = 0; region < 16; ++region) {
@@ -126,8 +127,8 @@ TEST_P(Dose, IsTheSameWithVarianceReductionSlow) {
         const bool in_field = (voxel % 8 - 2) < 4 && (voxel / 8 % 8 - 2) < 4;
         return voxel / 64 == region / 2 && in_field == (region % 2 == 0);
       };
-      const Estimate expected = energy_in(analog, holds);
-      const Estimate found = energy_in(reduced, holds);
+      const Measured expected = energy_in(analog, holds);
+      const Measured found = energy_in(reduced, holds);
       EXPECT_NEAR(found.mean, expected.mean,
                   4.5 * std::hypot(found.error, expected.error) + 1e-3 * expected.mean)
           << b.energy_mev << " MeV, layer " << region / 2 << (region % 2 == 0 ? " in" : " outside")
@@ -144,8 +145,8 @@ TEST_P(Dose, OfLocalElectronsIsThatOfFollowedOnesSlow) {
   const std::vector<Sums> followed = run_batches(problem, options(1e5, false, 300), 20, Between::kSeeds);
   for (std::size_t layer = 0; layer < 8; ++layer) {
     const auto holds = [&](std::size_t voxel) { return voxel / 64 == layer; };
-    const Estimate expected = energy_in(followed, holds);
-    const Estimate found = energy_in(local, holds);
+    const Measured expected = energy_in(followed, holds);
+    const Measured found = energy_in(local, holds);
     EXPECT_NEAR(found.mean, expected.mean,
                 4 * std::hypot(found.error, expected.error) + 0.005 * expected.mean)
         << layer;

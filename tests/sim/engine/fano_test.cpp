@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <random>
+#include <string>
+#include <vector>
 
 #include "sim/physics/electron/range_curve.h"
 #include "tests/sim/engine/problems.h"
@@ -37,9 +40,8 @@ Problem fano_problem(const std::string& material, double energy_mev) {
                       .step_cm = {{{side_cm, 0, 0}, {0, side_cm, 0}, {0, 0, side_cm}}},
                       .shape = phantom.grid.shape,
                       .activity = phantom.density_g_cm3};
-  problem.sources = {{.type = SourceType::kVolume,
-                      .radiations = {{ParticleType::kElectron, {.bins = {{energy_mev, energy_mev, 1}}}}},
-                      .volume = std::make_shared<Volume>(volume)}};
+  problem.sources = {{.kind = VolumeSource{std::make_shared<Volume>(volume)},
+                      .radiations = {{ParticleType::kElectron, {.bins = {{energy_mev, energy_mev, 1}}}}}}};
   problem.physics.radiation = false;
   return problem;
 }
@@ -58,7 +60,7 @@ class Fano : public OnDevice {
         mass += holds(voxel) ? densities[voxel] : 0;
         total_mass += densities[voxel];
       }
-      const Estimate energy = energy_in(batches, holds);
+      const Measured energy = energy_in(batches, holds);
       const double expected = energy_mev * mass / total_mass;
       const double error = energy.error / expected;
       std::printf("%s, %g MeV, %g g/cm3: dose / expected = %.4f +- %.4f\n", material.c_str(), energy_mev,

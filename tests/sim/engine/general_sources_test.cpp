@@ -1,9 +1,11 @@
 // What shaped, turned, filtered and extended sources emit, against the laws that define them.
 
 #include <cmath>
+#include <functional>
+#include <memory>
 #include <numbers>
+#include <vector>
 
-#include "sim/source/field.h"
 #include "sim/source/rays.h"
 #include "tests/sim/engine/problems.h"
 #include "tests/support/histogram.h"
@@ -31,7 +33,7 @@ Point at_depth(const Ray& ray, double z_cm) {
 
 TEST(FluenceMap, SetsTheParticlesPerSteradian) {
   Source source = divergent_beam(1, {30, 8}, 10);
-  source.fluence_map = {{3, 2}, {1, 0, 2, 4, 0, 3}};
+  source.beam().fluence_map = {{3, 2}, {1, 0, 2, 4, 0, 3}};
   const auto strip = [](double x, double value) {  // Through half of the field's height.
     const double across = 100 + x * x;
     return value * 10 * 4 / (across * std::sqrt(across + 16));
@@ -47,7 +49,7 @@ TEST(FluenceMap, SetsTheParticlesPerSteradian) {
   for (int i = 0; i < 3000; ++i) steradians += 0.01 * density(-15 + 0.01 * (i + 0.5));
   EXPECT_NEAR(field_size(source), steradians, 1e-5 * steradians);
 
-  source.type = SourceType::kParallel;
+  source.beam().diverges = false;
   const Histogram flat = sampled(source, {6, -15, 15}, [](const Ray& ray) { return ray.start_cm[0]; });
   EXPECT_GT(chi_square_p_value(flat.counts(), std::vector<double>{1, 1, 0, 0, 1, 1}), 1e-4);
   EXPECT_DOUBLE_EQ(field_size(source), 10 * 40);
@@ -55,8 +57,8 @@ TEST(FluenceMap, SetsTheParticlesPerSteradian) {
 
 TEST(FocalSpot, BlursTheEdgeByItsImageThroughTheCollimator) {
   Source source = divergent_beam(1, {2, 2}, 100);
-  source.focal_spot_cm = {0.2, 0};
-  source.collimator_distance_cm = 40;
+  source.beam().focal_spot_cm = {0.2, 0};
+  source.beam().collimator_distance_cm = 40;
   const auto edge = [](double sigma) {
     return [=](double x) {
       return std::erf((x + 1) / sigma / std::sqrt(2)) - std::erf((x - 1) / sigma / std::sqrt(2));
@@ -72,11 +74,11 @@ TEST(FocalSpot, BlursTheEdgeByItsImageThroughTheCollimator) {
 
 TEST(Rotation, FollowsARightHandedHelixWithItsOutput) {
   Source source = divergent_beam(1, {1e-4, 1e-4}, 60);
-  source.position_cm = {5, 2, -60};
-  source.rotation = {.axis = {0, 1, 0},
-                     .center_cm = {5, -7, 0},
-                     .feed_cm_per_turn = 3,
-                     .output = {{-0.5, 1, 2.25}, {0, 2, 1}}};
+  source.placement.position_cm = {5, 2, -60};
+  source.placement.rotation = {.axis = {0, 1, 0},
+                               .center_cm = {5, -7, 0},
+                               .feed_cm_per_turn = 3,
+                               .output = {{-0.5, 1, 2.25}, {0, 2, 1}}};
   const auto turns_of = [](const Ray& ray) { return (ray.start_cm[1] - 2) / 3; };
   for (const Ray& ray : sample_rays(source, 1000)) {
     const double angle = 2 * pi * turns_of(ray);  // About y, z turns into x.
@@ -95,9 +97,8 @@ TEST(Volume, FillsItsFormEvenly) {
   Volume volume{
       .form = VolumeForm::kBall, .origin_cm = {1, 2, 3}, .step_cm = {{{2, 0, 0}, {0, 0, 3}, {0, 1, 0}}}};
   Source source = beam(ParticleType::kPhoton, 1, 0);
-  source.type = SourceType::kVolume;
   const auto measure = [&](const std::function<double(const Point&)>& of) {
-    source.volume = std::make_shared<Volume>(volume);
+    source.kind = VolumeSource{std::make_shared<Volume>(volume)};
     return sampled(source, {24, 0, 1.00001}, [&](const Ray& ray) {
       const Point at = minus(ray.start_cm, volume.origin_cm);
       return of({at[0] / 2, at[2] / 3, at[1]});

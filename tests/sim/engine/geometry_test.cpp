@@ -1,6 +1,9 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <random>
+#include <vector>
 
 #include "sim/core/random.h"
 #include "sim/geometry/voxels.h"
@@ -127,17 +130,18 @@ TEST(Voxels, ReturnWhatThePhantomHolds) {
   const Voxels voxels(phantom, zones, kAttenuationCm2G, {});
   TableMemory host;
   const VoxelsView view = voxels.view(host);
+  const VoxelOrder order = voxel_order(phantom.grid);
   for (uint32_t index = 0; index < zones.size(); ++index) {
     for_each_row(phantom.grid, zones[index], [&](std::size_t voxel, int y, int z) {
       for (int x = zones[index].low[0]; x < zones[index].high[0]; ++x, ++voxel) {
         const Filling filling = view.filling({x, y, z});
-        ASSERT_EQ(view.index({x, y, z}), voxel);
+        ASSERT_EQ(order.index({x, y, z}), voxel);
         ASSERT_EQ(view.zone({x, y, z}), index);
         ASSERT_EQ(filling.material(), phantom.material[voxel]);
         ASSERT_NEAR(filling.density_g_cm3(), phantom.density_g_cm3[voxel],
                     6.2e-5 * phantom.density_g_cm3[voxel]);
         const bool top_unlike =
-            z == 49 || phantom.density_g_cm3[voxel] != phantom.density_g_cm3[voxel + view.layer];
+            z == 49 || phantom.density_g_cm3[voxel] != phantom.density_g_cm3[voxel + order.layer];
         ASSERT_EQ(filling.unlike_faces() >> 5 == 1, top_unlike);
       }
     });

@@ -1,10 +1,13 @@
 // The influence matrix against runs that know nothing of it, on both back ends.
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <vector>
 
+#include "sim/run/matrix_run.h"
 #include "sim/run/run.h"
 #include "sim/tally/columns.h"
-#include "sim/tally/forecast.h"
 #include "sim/tally/matrix_tally.h"
 #include "sim/transport/model.h"
 #include "tests/sim/engine/problems.h"
@@ -22,20 +25,18 @@ Problem twelve_columns(ParticleType particle, double energy_mev, bool electron_t
                        bool general = false) {
   Problem problem = layered_problem(particle, energy_mev, electron_transport, 0.5);
   problem.sources.resize(3, problem.sources[0]);
-  problem.sources[0].beamlets = {3, 2};
+  problem.sources[0].beam().beamlets = {3, 2};
   Source& fan = problem.sources[1];
-  fan.type = SourceType::kDivergent;
-  fan.position_cm = {0, 0, -10};
-  fan.field_distance_cm = 10;
-  fan.field_cm = {3, 2};
-  fan.beamlets = {2, 2};
-  if (general) fan.fluence_map = {{1, 3}, {1, 2, 3}};
-  problem.sources[2].type = SourceType::kPoint;
-  problem.sources[2].points = {{{0.1, 0.1, 0.3}, 0.25}, {{1.1, -1.2, 2.3}, 0.75}};
+  fan.beam().diverges = true;
+  fan.placement.position_cm = {0, 0, -10};
+  fan.placement.field_distance_cm = 10;
+  fan.beam().field_cm = {3, 2};
+  fan.beam().beamlets = {2, 2};
+  if (general) fan.beam().fluence_map = {{1, 3}, {1, 2, 3}};
+  problem.sources[2].kind = PointSource{{{{0.1, 0.1, 0.3}, 0.25}, {{1.1, -1.2, 2.3}, 0.75}}};
   for (Source& source : problem.sources) source.weight = 1.0 / 3;
-  problem.regions = {.count = 2, .group = std::vector<uint32_t>(kVoxels), .groups = {{}, {0}, {0, 1}}};
-  for (std::size_t voxel = 0; voxel < kVoxels / 2; ++voxel)
-    problem.regions.group[voxel] = voxel % 3 == 0 ? 2 : 1;
+  problem.regions = {region_where("half", kVoxels / 2, [](std::size_t) { return true; }),
+                     region_where("thirds", kVoxels / 2, [](std::size_t voxel) { return voxel % 3 == 0; })};
   problem.influence.emplace();
   return problem;
 }
@@ -94,9 +95,9 @@ TEST(Moments, CarryIntoTheirOwnHighWords) {
 TEST(Columns, AreWhereTheParticleCrossesTheCollimator) {
   Problem problem = twelve_columns(kPhoton, 1, false, true);
   Source& fan = problem.sources[1];
-  fan.beamlets = {5, 4};
-  fan.focal_spot_cm = {0.5, 0.5};
-  fan.collimator_distance_cm = 5;
+  fan.beam().beamlets = {5, 4};
+  fan.beam().focal_spot_cm = {0.5, 0.5};
+  fan.beam().collimator_distance_cm = 5;
   problem.sources = {fan};
   const Model model(problem);
   TableMemory host;
@@ -121,7 +122,7 @@ RUN_ON_BOTH_DEVICES(Influence);
 
 TEST_P(Influence, ColumnsAddUpToTheDoseInEveryInteger) {
   for_each_kernel([](const Problem& problem, bool analog) {
-    const Sums sums = simulate(problem, options(2000, analog, 100)).sums;
+    const Sums sums = simulate(problem, options(2000, analog, 100));
     ASSERT_EQ(sums.columns.size(), 12U);
     expect_columns_add_up(sums);
   });
@@ -134,13 +135,13 @@ TEST_P(Influence, AFewHistoriesAddUpThroughGroups) {
   RunOptions run = options(300, false);
   run.threads = GetParam() == Device::kGpu ? 128 : 2;
   run.matrix_table_bytes = 1 << 17;
-  expect_columns_add_up(simulate(problem, run).sums);
+  expect_columns_add_up(simulate(problem, run));
 }
 
 TEST_P(Influence, LongHistoriesAreReplayedIntoTheirColumnsOnce) {
   Problem problem = twelve_columns(kElectron, 50, true);
   problem.phantom = make_phantom({8, 8, 8}, {0.5, 0.5, 0.5}, {"lead"}, [](int, int, int) { return 0; });
-  expect_columns_add_up(simulate(problem, options(60, true, 100)).sums);
+  expect_columns_add_up(simulate(problem, options(60, true, 100)));
 }
 
 TEST_P(Influence, AColumnHoldsTheHistoriesThatDrewIt) {
@@ -163,7 +164,7 @@ TEST_P(Influence, AColumnHoldsTheHistoriesThatDrewIt) {
     }
     expected[column].add(entries);
   }
-  EXPECT_TRUE(simulate(problem, options(100, false)).sums.columns == expected);
+  EXPECT_TRUE(simulate(problem, options(100, false)).columns == expected);
 }
 
 TEST_P(Influence, BitsDoNotDependOnThreadsOrTheTable) {
@@ -172,12 +173,12 @@ TEST_P(Influence, BitsDoNotDependOnThreadsOrTheTable) {
     problem.influence->threshold = threshold;
     RunOptions run = options(4000, false);
     run.first_history = (uint64_t{1} << 32) - 1000;
-    const Sums whole = simulate(problem, run).sums;
+    const Sums whole = simulate(problem, run);
     // The smallest table holds one or two columns, and with no threshold it fills again and again.
     for (const std::size_t bytes : {1, 1 << 17}) {
       run.matrix_table_bytes = bytes;
       run.threads = GetParam() == Device::kGpu ? 256 : 3;
-      const Sums parts = simulate(problem, run).sums;
+      const Sums parts = simulate(problem, run);
       EXPECT_TRUE(parts.columns == whole.columns) << threshold << ", " << bytes;
       EXPECT_TRUE(parts.low == whole.low && parts.high == whole.high && parts.emitted == whole.emitted);
     }
@@ -189,9 +190,9 @@ TEST_P(Influence, AThresholdDropsOnlyTheSmallDosesAndCountsThem) {
   // A column then has more rows than the smallest table holds, and is cut on the host.
   problem.phantom = make_phantom({16, 16, 16}, {0.25, 0.25, 0.25}, {"water", "lung"},
                                  [](int, int, int z) { return z / 4 % 2; });
-  problem.regions = {};
+  problem.regions.clear();
   RunOptions run = options(8000, false);
-  std::vector<ColumnSums> expected = simulate(problem, run).sums.columns;
+  std::vector<ColumnSums> expected = simulate(problem, run).columns;
   ASSERT_GT(expected[0].entries.size(), 1024U);
   const auto dose = [&](const MatrixEntry& entry) {
     return static_cast<double>(entry.value.whole_sum()) / problem.phantom.density_g_cm3[row_of(entry.key)];
@@ -207,21 +208,22 @@ TEST_P(Influence, AThresholdDropsOnlyTheSmallDosesAndCountsThem) {
   for (const std::size_t bytes : {0, 1}) {
     run.matrix_table_bytes = bytes;
     run.threads = GetParam() == Device::kGpu ? 256 : 2;
-    EXPECT_TRUE(simulate(problem, run).sums.columns == expected) << bytes;
+    EXPECT_TRUE(simulate(problem, run).columns == expected) << bytes;
   }
 }
 
 TEST_P(Influence, RowsCanBeLimitedToRegions) {
   Problem problem = twelve_columns(kPhoton, 0.08, false);
   const RunOptions run = options(3000, false, 10);
-  Sums all = simulate(problem, run).sums;
+  Sums all = simulate(problem, run);
   for (ColumnSums& column : all.columns) {
     std::erase_if(column.entries, [&](const MatrixEntry& entry) {
-      return row_of(entry.key) < kVoxels && problem.regions.group[row_of(entry.key)] != 2;
+      const uint32_t row = row_of(entry.key);
+      return row < kVoxels && (row >= kVoxels / 2 || row % 3 != 0);
     });
   }
-  problem.influence->regions = {1};
-  const Sums limited = simulate(problem, run).sums;
+  problem.influence->regions = {"thirds"};
+  const Sums limited = simulate(problem, run);
   EXPECT_TRUE(limited.columns == all.columns);
   EXPECT_TRUE(limited.low == all.low);
 }
@@ -249,20 +251,20 @@ std::pair<double, double> compare(const Sums& sums, const ColumnSums& column, co
 
 TEST_P(Influence, AColumnAgreesWithItsBeamletRunAlone) {
   const Problem problem = twelve_columns(kPhoton, 4, true);
-  const Sums sums = simulate(problem, options(60'000, false, 30)).sums;
+  const Sums sums = simulate(problem, options(60'000, false, 30));
   // The third beamlet of the parallel beam is a small beam of its own, and the second of the fan a map.
   Problem alone = problem;
   alone.influence.reset();
   Source parallel = problem.sources[0];
-  parallel.field_cm = {4.0 / 3, 2};
-  parallel.position_cm = {4.0 / 3, -1, 0};
+  parallel.beam().field_cm = {4.0 / 3, 2};
+  parallel.placement.position_cm = {4.0 / 3, -1, 0};
   Source fan = problem.sources[1];
-  fan.fluence_map = {{2, 2}, {0, 1, 0, 0}};
+  fan.beam().fluence_map = {{2, 2}, {0, 1, 0, 0}};
   for (const auto& [column, source] : {std::pair{2, parallel}, std::pair{7, fan}}) {
     alone.sources = {source};
     RunOptions run = options(static_cast<double>(sums.columns[column].histories), false);
     run.seed = 2;
-    const Sums single = simulate(alone, run).sums;
+    const Sums single = simulate(alone, run);
     const auto [z_squared, error_ratio] = compare(sums, sums.columns[column], single);
     EXPECT_LT(z_squared, 1.7) << column;
     EXPECT_NEAR(error_ratio, 1, 0.05) << column;
@@ -274,8 +276,8 @@ TEST_P(Influence, TheForecastIsNearTheEntriesThatCome) {
   const Problem problem = twelve_columns(kPhoton, 0.08, false);
   for (const bool analog : {true, false}) {
     const auto entries =
-        static_cast<double>(count_entries(simulate(problem, options(20'000, analog)).sums.columns));
-    const EntryForecast forecast(simulate(problem, options(1000, analog)).sums.columns, kVoxels + 2, 20'000);
+        static_cast<double>(count_entries(simulate(problem, options(20'000, analog)).columns));
+    const EntryForecast forecast(simulate(problem, options(1000, analog)).columns, kVoxels + 2, 20'000);
     EXPECT_NEAR(forecast.likely, entries, 0.3 * entries);
     EXPECT_LT(forecast.least, entries);
     EXPECT_GT(forecast.most_per_history * 20'000, entries);
@@ -285,9 +287,9 @@ TEST_P(Influence, TheForecastIsNearTheEntriesThatCome) {
 TEST_P(Influence, AMatrixThatJustFitsIsFinishedWithTheSameBits) {
   const Problem problem = twelve_columns(kPhoton, 0.08, false);
   RunOptions run = options(20'000, true);
-  const Sums free = simulate(problem, run).sums;
+  const Sums free = simulate(problem, run);
   run.max_matrix_entries = count_entries(free.columns);
-  EXPECT_TRUE(simulate(problem, run).sums.columns == free.columns);
+  EXPECT_TRUE(simulate(problem, run).columns == free.columns);
   --run.max_matrix_entries;
   EXPECT_THROW(simulate(problem, run), MatrixTooLarge);
 }
@@ -296,7 +298,7 @@ TEST_P(Influence, AMatrixWithAThresholdKeepsToItsLimit) {
   Problem problem = twelve_columns(kPhoton, 0.08, false);
   problem.influence->threshold = 1e-9;
   RunOptions run = options(20'000, false);
-  run.max_matrix_entries = count_entries(simulate(problem, run).sums.columns) / 2;
+  run.max_matrix_entries = count_entries(simulate(problem, run).columns) / 2;
   EXPECT_THROW(simulate(problem, run), MatrixTooLarge);
 }
 
@@ -304,16 +306,15 @@ TEST_P(Influence, ARunThatIsTooLongForItsMatrixIsRefusedEarly) {
   constexpr uint64_t kFitting = 20'000;
   const Problem problem = twelve_columns(kPhoton, 0.08, false);
   RunOptions run = options(kFitting, true);
-  run.max_matrix_entries = count_entries(simulate(problem, run).sums.columns);
+  run.max_matrix_entries = count_entries(simulate(problem, run).columns);
   run.histories = 1'000'000'000;
-  Ranks alone;
   const auto finish = [&](const StopRules& rules, const RunHooks& hooks) {
-    return voxdose::Run(problem, run, alone).finish(rules, hooks);
+    return LoneRun(problem, run).loop.finish(rules, hooks);
   };
   EXPECT_EQ(finish({.target = Target{0.08, 0}, .max_seconds = {}}, {}).reason, StopReason::kTarget);
 
   RunHooks hooks;
-  hooks.on_progress = [&](const RunState& state) { ASSERT_LT(state.histories, kFitting); };
+  hooks.on_progress = [&](const Progress& progress) { ASSERT_LT(progress.histories, kFitting); };
   EXPECT_THROW(finish({}, hooks), MatrixTooLarge);
   EXPECT_THROW(finish({.target = Target{1e-3, 0}, .max_seconds = {}}, hooks), MatrixTooLarge);
   EXPECT_THROW(finish({.target = {}, .max_seconds = 1e6}, hooks), MatrixTooLarge);

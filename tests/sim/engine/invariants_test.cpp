@@ -3,6 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
 
 #include "tests/sim/engine/problems.h"
 
@@ -85,10 +89,10 @@ TEST_P(Invariants, BitsDoNotDependOnThreadsOrBatches) {
     RunOptions run = options(3 * std::ceil(1e4 / sample.cost), analog, 10);
     run.first_history = (std::uint64_t{1} << 32) - run.histories / 2;  // Across the end of 32 bits.
     run.threads = 0;
-    const Sums whole = simulate(sample.problem, run).sums;
+    const Sums whole = simulate(sample.problem, run);
     const bool on_gpu = GetParam() == Device::kGpu;
     run.threads = on_gpu ? 1056 : 1;
-    EXPECT_TRUE(add_up_to({simulate(sample.problem, run).sums}, whole));
+    EXPECT_TRUE(add_up_to({simulate(sample.problem, run)}, whole));
     run.threads = on_gpu ? 8192 : 5;
     run.histories /= 3;
     EXPECT_TRUE(add_up_to(run_batches(sample.problem, run, 3), whole));
@@ -110,7 +114,7 @@ TEST_P(Invariants, SquaresAreThoseOfHistoriesRunOneAtATime) {
         single.high[voxel].square = static_cast<std::uint64_t>(square >> 64);
       }
     }
-    EXPECT_TRUE(add_up_to(singles, simulate(sample.problem, options(count, analog)).sums));
+    EXPECT_TRUE(add_up_to(singles, simulate(sample.problem, options(count, analog))));
   });
 }
 
@@ -123,14 +127,14 @@ TEST_P(Invariants, ARegionIsTheSameVolumeScoredAsOneVoxel) {
     coarse.physics.electron_transport = electrons;
     Problem fine = coarse;
     fine.phantom = make_phantom({12, 12, 12}, {0.5, 0.5, 0.5}, {"water"}, water);
-    fine.regions = {.count = 2, .group = {}, .groups = {{}, {0}, {0, 1}}};
-    for (int voxel = 0; voxel < 12 * 12 * 12; ++voxel) {
-      fine.regions.group.push_back(
-          voxel % 12 / 4 == 1 && voxel / 12 % 12 / 4 == 1 && voxel / 144 / 4 == 1 ? 2 : 1);
-    }
+    const std::size_t voxels = fine.phantom.grid.voxel_count();
+    fine.regions = {region_where("all", voxels, [](std::size_t) { return true; }),
+                    region_where("centre", voxels, [](std::size_t voxel) {
+                      return voxel % 12 / 4 == 1 && voxel / 12 % 12 / 4 == 1 && voxel / 144 / 4 == 1;
+                    })};
     const RunOptions run = options(electrons ? 3e4 : 1e6, true, 100);
-    const Sums one = simulate(coarse, run).sums;
-    const Sums many = simulate(fine, run).sums;
+    const Sums one = simulate(coarse, run);
+    const Sums many = simulate(fine, run);
     const RegionSums centre = many.regions[1];
     EXPECT_TRUE(many.regions[0].sum == many.deposited());
     const double error = one.standard_error_mev(13);
@@ -141,7 +145,7 @@ TEST_P(Invariants, ARegionIsTheSameVolumeScoredAsOneVoxel) {
 
 TEST_P(Invariants, EnergyBalances) {
   for_each_sample([](const Sample& sample, bool analog) {
-    const Sums sums = simulate(sample.problem, options((analog ? 5e4 : 3e5) / sample.cost, analog, 100)).sums;
+    const Sums sums = simulate(sample.problem, options((analog ? 5e4 : 3e5) / sample.cost, analog, 100));
     double expected = 0;
     double variance = 0;
     for (const Radiation& radiation : sample.problem.sources[0].radiations) {
@@ -162,9 +166,9 @@ TEST_P(Invariants, EnergyBalances) {
 TEST_P(Invariants, DoseOnlyGivesTheSameDose) {
   for_each_sample([](const Sample& sample, bool analog) {
     RunOptions run = options(3e4 / sample.cost, analog, 10);
-    const Sums exact = simulate(sample.problem, run).sums;
+    const Sums exact = simulate(sample.problem, run);
     run.uncertainty = false;
-    const Sums plain = simulate(sample.problem, run).sums;
+    const Sums plain = simulate(sample.problem, run);
     EXPECT_FALSE(plain.has_squares);
     // The two kernels may round differently, which sends a rare history another way.
     for (std::size_t voxel = 0; voxel < exact.low.size(); ++voxel) {
@@ -179,7 +183,7 @@ TEST_P(Invariants, DoseOnlyGivesTheSameDose) {
 }
 
 /// Over a material's voxels, the variance between runs over the mean variance that they state.
-Estimate scatter_over_stated(const std::vector<Sums>& runs, const Phantom& phantom, std::size_t material) {
+Measured scatter_over_stated(const std::vector<Sums>& runs, const Phantom& phantom, std::size_t material) {
   std::vector<double> scatters(runs.size());
   std::vector<double> stateds(runs.size());
   const auto count = static_cast<double>(runs.size());
@@ -213,7 +217,7 @@ TEST_P(Invariants, SeedsScatterAsTheUncertaintySaysSlow) {
     const std::vector<Sums> runs = run_batches(sample.problem, run, 250, Between::kSeeds);
     const Phantom& phantom = sample.problem.phantom;
     for (std::size_t material = 0; material < phantom.materials.size(); ++material) {
-      const Estimate ratio = scatter_over_stated(runs, phantom, material);
+      const Measured ratio = scatter_over_stated(runs, phantom, material);
       const std::string& name = phantom.materials[material].name;
       std::printf("%-18s %-8s %-6s scatter / stated = %.4f +- %.4f\n", sample.name.c_str(),
                   analog ? "analog" : "default", name.c_str(), ratio.mean, ratio.error);

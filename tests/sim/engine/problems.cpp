@@ -1,6 +1,12 @@
 #include "tests/sim/engine/problems.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
 
 #include "sim/backend/backend.h"
 #include "sim/physics/matter/library.h"
@@ -30,16 +36,15 @@ Phantom make_phantom(std::array<int, 3> shape, Point voxel_cm, const std::vector
 }
 
 Source beam(ParticleType particle, double energy_mev, double width_cm) {
-  return {.type = SourceType::kParallel,
-          .radiations = {{particle, {.bins = {{energy_mev, energy_mev, 1}}}}},
-          .field_cm = {width_cm, width_cm}};
+  return {.kind = Beam{.field_cm = {width_cm, width_cm}},
+          .radiations = {{particle, single_energy(energy_mev)}}};
 }
 
 Source divergent_beam(double energy_mev, std::array<double, 2> field_cm, double distance_cm) {
   Source source = beam(ParticleType::kPhoton, energy_mev, 0);
-  source.type = SourceType::kDivergent;
-  source.field_cm = field_cm;
-  source.field_distance_cm = distance_cm;
+  source.beam().diverges = true;
+  source.beam().field_cm = field_cm;
+  source.placement.field_distance_cm = distance_cm;
   return source;
 }
 
@@ -56,24 +61,23 @@ Problem layered_problem(ParticleType particle, double energy_mev, bool electron_
 Problem decay_problem() {
   Problem problem = layered_problem(ParticleType::kPositron, 0.9, true, 0.5);
   Source& source = problem.sources[0];
-  source.type = SourceType::kVolume;
   source.radiations.push_back({ParticleType::kPhoton, {.bins = {{0.3, 0.3, 1}}}, 2.5});
   source.radiations.push_back({ParticleType::kElectron, {.bins = {{0.1, 0.1, 1}}}, 0.25});
-  source.volume = std::make_shared<Volume>(Volume{
-      .form = VolumeForm::kBall, .origin_cm = {0, 0, 2}, .step_cm = {{{2.5, 0, 0}, {0, 2, 0}, {0, 0, 2}}}});
+  source.kind = VolumeSource{std::make_shared<Volume>(Volume{
+      .form = VolumeForm::kBall, .origin_cm = {0, 0, 2}, .step_cm = {{{2.5, 0, 0}, {0, 2, 0}, {0, 0, 2}}}})};
   return problem;
 }
 
 Problem scanner_problem(bool electron_transport) {
   Problem problem = layered_problem(ParticleType::kPhoton, 1, electron_transport, 2);
   Source& source = problem.sources[0] = divergent_beam(electron_transport ? 2 : 0.08, {16, 8}, 58);
-  source.position_cm = {0, -4, -50};
-  source.fluence_map = {{2, 1}, {1, 2}};
-  source.focal_spot_cm = {0.1, 0.2};
-  source.collimator_distance_cm = 20;
-  source.is_cut_at_collimator = true;
-  source.bowtie = {problem.phantom.materials[2], {{-0.2, 0, 0.2}, {1, 0, 1}}};
-  source.rotation = {
+  source.placement.position_cm = {0, -4, -50};
+  source.beam().fluence_map = {{2, 1}, {1, 2}};
+  source.beam().focal_spot_cm = {0.1, 0.2};
+  source.beam().collimator_distance_cm = 20;
+  source.beam().is_cut_at_collimator = true;
+  source.beam().bowtie = {problem.phantom.materials[2], {{-0.2, 0, 0.2}, {1, 0, 1}}};
+  source.placement.rotation = {
       .axis = {0, 1, 0}, .center_cm = {0, 0, 8}, .feed_cm_per_turn = 4, .output = {{0, 2}, {1, 2}}};
   problem.outside = problem.phantom.materials[1];
   return problem;
@@ -85,13 +89,29 @@ Problem shower_problem() {
           {}};
 }
 
+Region region_where(std::string name, std::size_t voxels,
+                    const std::function<bool(std::size_t voxel)>& holds) {
+  Region region{std::move(name), {}};
+  for (std::size_t voxel = 0; voxel < voxels; ++voxel) {
+    if (holds(voxel)) region.mask.add(voxel, 1);
+  }
+  return region;
+}
+
+Sums simulate(const Problem& problem, const RunOptions& options) {
+  LoneRun run(problem, options);
+  run.loop.finish();
+  return std::move(run.loop.sums());
+}
+
 std::vector<Sums> run_batches(const Problem& problem, RunOptions options, int batches, Between between) {
   const Model model(problem);
   std::vector<Sums> results;
   for (int batch = 0; batch < batches; ++batch) {
-    const auto backend = make_backend(model, options);
+    const auto backend = make_backend(options.device);
+    backend->start(model, options);
     backend->run(options.first_history, options.histories);
-    Sums& sums = results.emplace_back(backend->take_sums());
+    Sums& sums = results.emplace_back(std::move(backend->fetch_sums()));
     sums.quantum_mev = model.quantum_mev();
     sums.histories = options.histories;
     options.first_history += between == Between::kRanges ? options.histories : 0;
@@ -100,7 +120,7 @@ std::vector<Sums> run_batches(const Problem& problem, RunOptions options, int ba
   return results;
 }
 
-Estimate energy_in(std::span<const Sums> batches, const std::function<bool(std::size_t voxel)>& holds) {
+Measured energy_in(std::span<const Sums> batches, const std::function<bool(std::size_t voxel)>& holds) {
   double sum = 0;
   double square = 0;
   for (const Sums& batch : batches) {

@@ -2,12 +2,17 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "sim/simulation.h"
+#include "sim/backend/backend.h"
+#include "sim/problem/problem.h"
+#include "sim/run/run.h"
 
 namespace voxdose {
 
@@ -31,8 +36,26 @@ Problem scanner_problem(bool electron_transport);
 /// A 50 MeV electron shower in lead.
 Problem shower_problem();
 
+/// A region of the voxels for which `holds` is true.
+Region region_where(std::string name, std::size_t voxels,
+                    const std::function<bool(std::size_t voxel)>& holds);
+
+/// A batch loop of one process, with all that it borrows but the problem.
+struct LoneRun {
+  LoneRun(const Problem& problem, const RunOptions& options)
+      : model(problem), backend(make_backend(options.device)), loop(model, *backend, options, alone) {}
+
+  Model model;
+  std::unique_ptr<Backend> backend;
+  Ranks alone;
+  Run loop;
+};
+
+/// The sums of the options' histories.
+Sums simulate(const Problem& problem, const RunOptions& options);
+
 /// The mean and its standard error, in MeV a history.
-struct Estimate {
+struct Measured {
   double mean = 0;
   double error = 0;
 };
@@ -44,7 +67,7 @@ std::vector<Sums> run_batches(const Problem& problem, RunOptions options, int ba
                               Between between = Between::kRanges);
 
 /// The energy in a set of voxels, with its error from the scatter between batches.
-Estimate energy_in(std::span<const Sums> batches, const std::function<bool(std::size_t voxel)>& holds);
+Measured energy_in(std::span<const Sums> batches, const std::function<bool(std::size_t voxel)>& holds);
 
 /// Runs on each back end, and skips the GPU visibly where there is none.
 class OnDevice : public testing::TestWithParam<Device> {

@@ -1,12 +1,15 @@
 // Whole histories of protons: ranges, widths, LET, spots and the tally that the GPU keeps of them.
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numbers>
 #include <utility>
+#include <vector>
 
 #include "hashing/level_table.h"
-#include "sim/source/spots.h"
+#include "sim/setup/sources/sources.h"
 #include "sim/transport/model.h"
 #include "sim/transport/proton_steps.h"
 #include "tests/sim/engine/problems.h"
@@ -28,7 +31,7 @@ TEST_P(Protons, TheDistal80PercentDepthIsTheRangeSlow) {
   for (const auto& [energy_mev, range_cm] : {std::pair{70., 4.104}, {150., 15.87}, {230., 33.13}}) {
     const double layer_cm = range_cm / 200;
     const Sums sums =
-        simulate(pencil_in_water(energy_mev, {1, 1, 220}, {40, 40, layer_cm}), options(2e4, true, 100)).sums;
+        simulate(pencil_in_water(energy_mev, {1, 1, 220}, {40, 40, layer_cm}), options(2e4, true, 100));
     std::vector<double> dose(220);
     for (std::size_t z = 0; z < dose.size(); ++z) dose[z] = sums.mean_mev(z);
     const double level = 0.8 * std::ranges::max(dose);
@@ -50,7 +53,7 @@ struct Peak {
     const auto voxels = [&](double cm) { return static_cast<int>(std::lround(cm / voxel_cm)); };
     const int row = voxels(4.4);
     const Sums sums =
-        simulate(pencil_in_water(100, {row, 1, voxels(8.4)}, {voxel_cm, 10, voxel_cm}), options).sums;
+        simulate(pencil_in_water(100, {row, 1, voxels(8.4)}, {voxel_cm, 10, voxel_cm}), options);
     double all_mev = 0;
     for (int voxel = voxels(7.2) * row; voxel < voxels(8.4) * row; ++voxel) {
       const double mev = sums.mean_mev(voxel);
@@ -92,7 +95,7 @@ TEST_P(Protons, LetIsWatersStoppingPowerInAnyThinMatter) {
       {beam(ParticleType::kProton, 3, 0)},
       {}};
   problem.score_let = true;
-  const Sums sums = simulate(problem, options(1000, true)).sums;
+  const Sums sums = simulate(problem, options(1000, true));
   EXPECT_NEAR(sums.let_kev_um(0), 11.6, 0.15);
   EXPECT_EQ(sums.let_kev_um(1), 0);
   EXPECT_NEAR(sums.let_kev_um(2), sums.let_kev_um(0), 0.01);
@@ -104,7 +107,7 @@ TEST_P(Protons, LongAndHeavyHistoriesAreSquaredWhole) {
        {pencil_in_water(110, {5, 5, 1000}, {0.2, 0.2, 0.01}), pencil_in_water(7.9, {1, 1, 2}, {1, 1, 1})}) {
     problem.score_let = true;
     const std::vector<Sums> singles = run_batches(problem, options(1, true), 60);
-    const Sums whole = simulate(problem, options(60, true)).sums;
+    const Sums whole = simulate(problem, options(60, true));
     for (std::size_t voxel = 0; voxel < whole.low.size(); ++voxel) {
       RegionSums dose;
       for (const Sums& one : singles) dose += {one.sum(voxel), one.sum(voxel) * one.sum(voxel)};
@@ -119,18 +122,13 @@ TEST_P(Protons, LongAndHeavyHistoriesAreSquaredWhole) {
 TEST_P(Protons, ARegionOfOneVoxelHasThatVoxelsSums) {
   Problem problem = pencil_in_water(100, {3, 3, 40}, {0.3, 0.3, 0.2});
   const std::size_t voxel = 20 * 9 + 4;
-  problem.regions = {.count = 2, .group = std::vector<uint32_t>(360, 1), .groups = {{}, {0}, {0, 1}}};
-  problem.regions.group[voxel] = 2;
-  const Sums sums = simulate(problem, options(2000, true, 100)).sums;
+  problem.regions = {region_where("all", 360, [](std::size_t) { return true; }),
+                     region_where("one", 360, [&](std::size_t other) { return other == voxel; })};
+  const Sums sums = simulate(problem, options(2000, true, 100));
   EXPECT_TRUE(sums.regions[0].sum == sums.deposited());
   EXPECT_TRUE(sums.regions[1].sum == sums.sum(voxel) && sums.regions[1].square == sums.square(voxel));
   EXPECT_NEAR(sums.mev_per_history(sums.deposited() + sums.escaped), 100, 1e-4);
 }
-
-struct NoLet {
-  static bool is_scored() { return false; }
-  void add(uint32_t /*voxel*/, uint32_t /*quanta*/, uint32_t /*weighted*/) {}
-};
 
 /// Does on the host what a GpuLevelTally does, beside plain totals.
 struct LevelTallyModel {
@@ -142,6 +140,9 @@ struct LevelTallyModel {
   std::map<uint32_t, int> levels;
   std::map<uint32_t, Uint128> squares, true_squares;
   int deposits = 0, returns = 0, spills = 0;
+
+  static bool scores_let() { return false; }
+  void add_let(uint32_t /*voxel*/, uint32_t /*quanta*/, uint32_t /*weighted*/) {}
 
   void add(uint32_t voxel, int level, uint32_t quanta) {
     ++deposits;
@@ -174,18 +175,17 @@ TEST(ProtonLevels, GiveTheTrueSquaresAndSpillLittleInAnyDirection) {
                                  [](int x, int y, int z) { return (x + y + z) % 40 == 0 ? 1 : 0; }),
                     {beam(ParticleType::kProton, 110, 0)},
                     {}};
-    problem.sources[0].position_cm = {0.1, 0.1, 10.1};
-    problem.sources[0].direction = direction;
+    problem.sources[0].placement.position_cm = {0.1, 0.1, 10.1};
+    problem.sources[0].placement.direction = direction;
     const Model model(problem);
     TableMemory host;
-    const ProtonModelView view = model.protons()->view(model.view(host), host);
-    std::array<WaitingProton, kProtonStackCapacity> stack{};
+    const ModelView view = model.view(host);
+    std::array<Waiting<Proton>, kProtonStackCapacity> stack{};
     LevelTallyModel tally;
-    NoLet let;
     Ledger ledger;
-    ProtonHistory<LevelTallyModel, NoLet, false> history(view, 1, stack.data(), 1, tally, let, ledger);
+    ProtonHistory<ProtonMode<false>, LevelTallyModel> history(view, 1, {stack.data(), 1}, 0, tally, ledger);
     for (uint64_t number = 0; number < 4000; ++number) {
-      run_proton_history(history, number);
+      run_history(history, number);
       tally.end_history();
     }
     EXPECT_TRUE(tally.squares == tally.true_squares);
@@ -218,31 +218,26 @@ TEST(Spots, HaveTheirEnergyOpticsAndShare) {
                   .energy_mev = 150,
                   .sigma_mev = 1.2,
                   .axes = {{{4, 0.3, 0.004, 0.6}, {-2, 0.5, 0.002, -0.9}}}};
-  Source source{.type = SourceType::kSpots,
-                .position_cm = {0, 0, 20},
-                .direction = {1, 0, 0},
-                .first_axis = {0, 1, 0},
-                .second_axis = {0, 0, 1},
-                .field_distance_cm = 50,
-                .spots = {{.weight = 0.25, .energy_mev = 70}, {.weight = 0, .energy_mev = 250}, spot},
-                .scan_distance_cm = {200, 0}};
-  source.radiations = {{ParticleType::kProton, spectrum_of_spots(source.spots)}};
+  const Source source = spot_source(
+      {.position_cm = {50, 0, 20}, .direction = {1, 0, 0}, .first_axis = {0, 1, 0}, .second_axis = {0, 0, 1}},
+      50,
+      {.spots = {{.weight = 0.25, .energy_mev = 70}, {.weight = 0, .energy_mev = 250}, spot},
+       .scan_distance_cm = {200, 0}});
   const Problem problem{make_phantom({1, 1, 1}, {40, 40, 40}, {"water"}, [](int, int, int) { return 0; }),
                         {beam(ParticleType::kProton, 10, 0), source},
                         {}};
   const Model model(problem);
   TableMemory host;
-  const ProtonModelView view = model.protons()->view(model.view(host), host);
+  const ModelView view = model.view(host);
   LevelTallyModel tally;
-  NoLet let;
   Ledger ledger;
-  ProtonHistory<LevelTallyModel, NoLet, false> history(view, 1, nullptr, 1, tally, let, ledger);
+  ProtonHistory<ProtonMode<false>, LevelTallyModel> history(view, 1, {nullptr, 1}, 0, tally, ledger);
 
   constexpr int kHistories = 160'000;
   std::map<float, int> others;
   std::vector<Proton> protons;
   for (uint64_t number = 0; number < kHistories; ++number) {
-    begin_proton_history(history, number);
+    begin_history(history, number);
     if (history.particle.energy_mev > 100) protons.push_back(history.particle);
     if (history.particle.energy_mev < 100) ++others[history.particle.energy_mev];
   }

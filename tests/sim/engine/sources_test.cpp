@@ -1,10 +1,12 @@
-#include "sim/source/sources.h"
-
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
+#include <vector>
 
 #include "sim/physics/spectra/spectrum.h"
 #include "sim/source/rays.h"
+#include "sim/source/sources.h"
 #include "tests/sim/engine/problems.h"
 #include "tests/support/histogram.h"
 
@@ -16,7 +18,7 @@ constexpr Grid kGrid{{10, 10, 10}, {1, 1, 1}, {0, 0, 0}};
 
 Histogram sampled(const std::vector<Source>& list, Histogram::Axis axis,
                   const std::function<double(const Emission&)>& measure) {
-  const Sources sources(list, kGrid);
+  const SourceTables sources(list, kGrid);
   TableMemory host;
   const SourcesView view = sources.view(host).drawn;
   Histogram histogram(axis);
@@ -57,15 +59,15 @@ TEST(Sources, ARectangularFieldIsUniformInSolidAngle) {
 TEST(Sources, RoundFieldsAndPointsFillTheirShapes) {
   const auto uniform = [](double) { return 1.0; };
   Source source = divergent(20, 20);
-  source.round_field = true;
+  source.beam().round_field = true;
   const auto cosine = [](const Emission& e) { return e.direction.z; };
   EXPECT_GT(chi_square_p_value_of_density(sampled({source}, {30, std::sqrt(0.5) - 1e-6, 1 + 1e-6}, cosine),
                                           uniform),
             1e-4);
-  source.type = SourceType::kParallel;
+  source.beam().diverges = false;
   const auto area = [](const Emission& e) { return dot(e.position, e.position); };
   EXPECT_GT(chi_square_p_value_of_density(sampled({source}, {30, 0, 100.001}, area), uniform), 1e-4);
-  source.type = SourceType::kPoint;
+  source.kind = PointSource{};
   const auto sideways = [](const Emission& e) { return e.direction.x; };
   EXPECT_GT(chi_square_p_value_of_density(sampled({source}, {30, -1 - 1e-6, 1 + 1e-6}, sideways), uniform),
             1e-4);
@@ -93,8 +95,8 @@ TEST(Sources, SpreadIsGaussian) {
 
 TEST(Sources, ShareHittingTheGridIsItsSolidAngle) {
   Source source = beam(ParticleType::kPhoton, 1, 0);
-  source.type = SourceType::kPoint;
-  source.position_cm = {5, 5, -10};
+  source.kind = PointSource{};
+  source.placement.position_cm = {5, 5, -10};
   EXPECT_NEAR(share_hitting_grid(source, kGrid), solid_angle(5, 5) / std::numbers::pi, 0.003);
 }
 

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
+#include "sim/backend/backend.h"
 #include "sim/backend/cpu/tally.h"
-#include "sim/simulation.h"
 #include "tests/synthetic/synthetic.h"
 
 namespace voxdose {
@@ -31,10 +33,20 @@ void for_each_deposit(const Synthetic& work, uint64_t history, Visit visit) {
   for (uint32_t step = 0; step < course.deposits; ++step) visit(work.deposit(course, step));
 }
 
-/// One region of all but every seventh voxel, and three that overlap it in stripes.
-Regions striped_regions(uint32_t voxels) {
-  Regions regions{.count = 4, .group = {}, .groups = {{}, {0}, {0, 1}, {0, 1, 2}, {0, 3}, {0}, {0, 2, 3}}};
-  for (uint32_t voxel = 0; voxel < voxels; ++voxel) regions.group.push_back(voxel % 7);
+/// The regions of a voxel, by its number modulo 7: one of all but every seventh, and three that overlap it.
+const std::vector<uint32_t>& regions_of(uint32_t voxel) {
+  static const std::vector<std::vector<uint32_t>> kStripes{{},     {0}, {0, 1},   {0, 1, 2},
+                                                           {0, 3}, {0}, {0, 2, 3}};
+  return kStripes[voxel % 7];
+}
+
+constexpr std::size_t kStripedRegions = 4;
+
+std::vector<Region> striped_regions(uint32_t voxels) {
+  std::vector<Region> regions(kStripedRegions);
+  for (uint32_t voxel = 0; voxel < voxels; ++voxel) {
+    for (const uint32_t region : regions_of(voxel)) regions[region].mask.add(voxel, 1);
+  }
   return regions;
 }
 
@@ -42,12 +54,12 @@ Regions striped_regions(uint32_t voxels) {
 struct Truth {
   std::vector<Uint128> sums, squares;
 
-  Truth(const Case& c, const Regions& regions) : sums(c.work.voxels + regions.count), squares(sums.size()) {
+  explicit Truth(const Case& c) : sums(c.work.voxels + kStripedRegions), squares(sums.size()) {
     for (uint64_t history = 0; history < c.histories; ++history) {
       std::unordered_map<uint32_t, uint64_t> totals;
       for_each_deposit(c.work, history, [&](KeyAmount deposit) {
         totals[deposit.key] += deposit.amount;
-        for (const uint32_t region : regions.groups[regions.group[deposit.key]]) {
+        for (const uint32_t region : regions_of(deposit.key)) {
           totals[c.work.voxels + region] += deposit.amount;
         }
       });
@@ -75,17 +87,17 @@ class Tally : public testing::TestWithParam<Case> {};
 TEST_P(Tally, IsExactOnTheCpu) {
   const Case& c = GetParam();
   Sums sums = empty_sums(c.work.voxels);
-  const Regions regions = striped_regions(c.work.voxels);
-  const RegionTables tables(regions);
+  const std::vector<Region> regions = striped_regions(c.work.voxels);
+  const RegionTables tables(regions, c.work.voxels);
   TableMemory host;
-  sums.regions.resize(regions.count);
+  sums.regions.resize(regions.size());
   CpuExactTally tally(sums, tables.view(host));
   for (uint64_t history = 0; history < c.histories; ++history) {
     for_each_deposit(c.work, history, [&](KeyAmount deposit) { tally.add(deposit.key, deposit.amount); });
     tally.end_history();
   }
   tally.flush();
-  EXPECT_EQ(Truth(c, regions).wrong_bins(sums), 0U);
+  EXPECT_EQ(Truth(c).wrong_bins(sums), 0U);
 }
 
 TEST_P(Tally, IsExactOnTheGpu) {
@@ -93,14 +105,14 @@ TEST_P(Tally, IsExactOnTheGpu) {
   if (!search.gpu) GTEST_SKIP() << "no GPU: " << search.why_none;
 #ifdef VOXDOSE_HAS_CUDA
   const Case& c = GetParam();
-  const Regions regions = striped_regions(c.work.voxels);
-  const Regions none;
-  const Truth truth(c, regions);
-  const auto run = [&](SyntheticTally tally, int threads, const Regions& scored) {
+  const std::vector<Region> regions = striped_regions(c.work.voxels);
+  const std::vector<Region> none;
+  const Truth truth(c);
+  const auto run = [&](SyntheticTally tally, int threads, const std::vector<Region>& scored) {
     const SyntheticRun result =
-        run_synthetic_on_gpu(c.work, tally, c.histories, threads, 2, RegionTables(scored));
+        run_synthetic_on_gpu(c.work, tally, c.histories, threads, 2, RegionTables(scored, c.work.voxels));
     EXPECT_EQ(truth.wrong_bins(result.sums), 0U) << threads << " threads";
-    EXPECT_EQ(result.sums.regions.size(), scored.count);
+    EXPECT_EQ(result.sums.regions.size(), scored.size());
     return result.replayed;
   };
   run(SyntheticTally::kDoseOnly, 2048, none);
@@ -132,7 +144,7 @@ TEST(TallyTruth, RejectsSquaringEachDeposit) {
     for_each_deposit(c.work, history, [&](KeyAmount deposit) { writer.add(deposit.key, deposit.amount); });
   }
   writer.flush();
-  EXPECT_EQ(Truth(c, striped_regions(c.work.voxels)).wrong_bins(sums), c.work.voxels);
+  EXPECT_EQ(Truth(c).wrong_bins(sums), c.work.voxels);
 }
 
 TEST(SumWriter, CarriesASumPast64Bits) {

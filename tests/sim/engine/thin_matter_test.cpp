@@ -19,7 +19,7 @@ constexpr PhysicsSettings kFine{
 constexpr PhysicsSettings kCoarse{
     .electron_cutoff_mev = 0.15, .delta_threshold_mev = 0.2, .photon_cutoff_mev = {}};
 
-Estimate ratio_of(const Estimate& top, const Estimate& bottom) {
+Measured ratio_of(const Measured& top, const Measured& bottom) {
   const double ratio = top.mean / bottom.mean;
   return {ratio, ratio * std::hypot(top.error / top.mean, bottom.error / bottom.mean)};
 }
@@ -32,7 +32,8 @@ TEST(ThinMatter, LowersTheLimitsInTheVoxelsThatTouchItAndNoOthers) {
   problem.phantom.density_g_cm3[(2 * 9 + 2) * 9 + 2] = 0.001f;
   problem.phantom.density_g_cm3.back() = 0.26f;
   const MediaMap map = map_media(problem.phantom);
-  const std::vector<ElectronMedium> media = StepPolicy(problem).media(problem.phantom, map);
+  const std::vector<ElectronMedium> media =
+      StepPolicy(problem, PhantomSurvey(problem.phantom)).media(problem.phantom, map.keys);
   for (int voxel = 0; voxel < 9 * 9 * 9; ++voxel) {
     const auto touches = [voxel](int at) {
       return std::max({std::abs(voxel % 9 - at), std::abs(voxel / 9 % 9 - at), std::abs(voxel / 81 - at)}) <=
@@ -48,7 +49,7 @@ class ThinMatter : public OnDevice {
  protected:
   /// The dose on the axis of a 1 cm field, in the first centimetre of thin water behind 1 cm of water. By
   /// reciprocity that is a pencil beam's energy within the field.
-  static Estimate behind_water(const Source& pencil, float density_g_cm3, const PhysicsSettings& physics,
+  static Measured behind_water(const Source& pencil, float density_g_cm3, const PhysicsSettings& physics,
                                const RunOptions& run) {
     constexpr std::size_t kRow = 21;
     constexpr std::size_t kWall = 5 * kRow * kRow;
@@ -63,8 +64,8 @@ class ThinMatter : public OnDevice {
   }
 
   static void expect_the_fine_dose(const Source& pencil, float density_g_cm3, const RunOptions& run) {
-    const Estimate fine = behind_water(pencil, density_g_cm3, kFine, run);
-    const Estimate usual = ratio_of(behind_water(pencil, density_g_cm3, {}, run), fine);
+    const Measured fine = behind_water(pencil, density_g_cm3, kFine, run);
+    const Measured usual = ratio_of(behind_water(pencil, density_g_cm3, {}, run), fine);
     EXPECT_NEAR(usual.mean, 1, 0.005 + 3 * usual.error);
     EXPECT_LT(usual.error, 0.007);
     if (density_g_cm3 > 0.01f) return;
@@ -96,7 +97,7 @@ TEST_P(ThinMatter, KeepsOnlyTheSlowestElectronsOfAProtonInANarrowColumn) {
         proton.xi_mev_cm2() * electrons_per_gram(air) * (-std::log(share) - proton.beta2 * (1 - share));
     return (ProtonStopping(air).electronic_mev_cm2_g(200) - above) * 2 * air.density_g_cm3;
   };
-  const Estimate found =
+  const Measured found =
       energy_in(run_batches(problem, options(5e4, true, 100), 10), [](auto) { return true; });
   EXPECT_GT(found.mean, restricted_mev(0.01) - 3 * found.error);
   EXPECT_LT(found.mean, restricted_mev(0.025) + 3 * found.error);
@@ -111,12 +112,12 @@ TEST_P(ThinMatter, GetsTheDoseOfItsWallsUnderABroadProtonBeamSlow) {
   std::ranges::fill(std::span(problem.phantom.density_g_cm3).subspan(10, 10), 0.05f);
   const std::vector<Sums> batches = run_batches(problem, options(2e4, true, 100), 16);
   const auto dose = [&](std::size_t first, std::size_t count) {
-    const Estimate energy = energy_in(batches, [&](std::size_t z) { return z - first < count; });
+    const Measured energy = energy_in(batches, [&](std::size_t z) { return z - first < count; });
     const double mass = static_cast<double>(count) * problem.phantom.density_g_cm3[first];
-    return Estimate{energy.mean / mass, energy.error / mass};
+    return Measured{energy.mean / mass, energy.error / mass};
   };
-  for (const Estimate& layers : {dose(8, 1), dose(10, 3), dose(13, 7), dose(20, 1)}) {
-    const Estimate ratio = ratio_of(layers, dose(9, 1));
+  for (const Measured& layers : {dose(8, 1), dose(10, 3), dose(13, 7), dose(20, 1)}) {
+    const Measured ratio = ratio_of(layers, dose(9, 1));
     EXPECT_NEAR(ratio.mean, 1, 0.01 + 3 * ratio.error);
     EXPECT_LT(ratio.error, 0.01);
   }

@@ -5,7 +5,7 @@
 
 #include "sim/physics/photon/compton.h"
 #include "sim/physics/photon/rayleigh.h"
-#include "tests/sim/photon/fixture.h"
+#include "tests/sim/physics/photon/fixture.h"
 #include "tests/support/histogram.h"
 
 namespace voxdose {

@@ -5,7 +5,7 @@
 
 #include "sim/physics/photon/pair.h"
 #include "sim/physics/photon/photoelectric.h"
-#include "tests/sim/photon/fixture.h"
+#include "tests/sim/physics/photon/fixture.h"
 #include "tests/support/histogram.h"
 
 namespace voxdose {

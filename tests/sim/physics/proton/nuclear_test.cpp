@@ -3,9 +3,10 @@
 #include <array>
 #include <cmath>
 
+#include "sim/core/vector.h"
 #include "sim/physics/matter/elements.h"
 #include "sim/physics/proton/elastic.h"
-#include "tests/sim/proton/fixture.h"
+#include "tests/sim/physics/proton/fixture.h"
 #include "tests/support/histogram.h"
 
 namespace voxdose {

@@ -14,7 +14,7 @@
 #include "sim/physics/electron/hinge_table.h"
 #include "sim/physics/electron/inelastic.h"
 #include "sim/physics/electron/multiple_scattering.h"
-#include "tests/sim/electron/fixture.h"
+#include "tests/sim/physics/electron/fixture.h"
 #include "tests/support/histogram.h"
 
 namespace voxdose {

@@ -1,3 +1,3 @@
 voxdose_test(electron_tests
   SOURCES hard_events_test.cpp scattering_test.cpp stopping_test.cpp
-  LIBRARIES voxdose_electron voxdose_test_support)
+  LIBRARIES voxdose_sim)

@@ -11,7 +11,7 @@
 #include "sim/physics/proton/knock_on.h"
 #include "sim/physics/proton/scattering.h"
 #include "sim/physics/proton/straggling.h"
-#include "tests/sim/proton/fixture.h"
+#include "tests/sim/physics/proton/fixture.h"
 #include "tests/support/histogram.h"
 
 namespace voxdose {

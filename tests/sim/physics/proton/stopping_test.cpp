@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "sim/physics/matter/elements.h"
-#include "tests/sim/proton/fixture.h"
+#include "tests/sim/physics/proton/fixture.h"
 #include "tests/support/reference.h"
 
 namespace voxdose {

@@ -13,7 +13,7 @@
 #include "sim/physics/electron/radiative.h"
 #include "sim/physics/electron/range_curve.h"
 #include "sim/physics/matter/elements.h"
-#include "tests/sim/electron/fixture.h"
+#include "tests/sim/physics/electron/fixture.h"
 #include "tests/support/reference.h"
 
 namespace voxdose {

@@ -1,3 +1,3 @@
 voxdose_test(proton_tests
   SOURCES condensed_test.cpp nuclear_test.cpp stopping_test.cpp
-  LIBRARIES voxdose_proton voxdose_test_support)
+  LIBRARIES voxdose_sim)

@@ -1,3 +1,3 @@
 voxdose_test(photon_test
   SOURCES absorption_test.cpp scattering_test.cpp tables_test.cpp
-  LIBRARIES voxdose_photon voxdose_test_support)
+  LIBRARIES voxdose_sim)

@@ -12,7 +12,7 @@
 #include "sim/physics/electron/kinematics.h"
 #include "sim/physics/electron/knock_on.h"
 #include "sim/physics/electron/radiative.h"
-#include "tests/sim/electron/fixture.h"
+#include "tests/sim/physics/electron/fixture.h"
 #include "tests/support/histogram.h"
 
 namespace voxdose {

@@ -1,1 +1,0 @@
-voxdose_test(analysis_test SOURCES analysis_test.cpp LIBRARIES voxdose_analysis)

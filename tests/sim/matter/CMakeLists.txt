@@ -1,1 +1,0 @@
-voxdose_test(matter_test SOURCES matter_test.cpp LIBRARIES voxdose_matter)

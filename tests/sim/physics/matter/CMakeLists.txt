@@ -1,0 +1,1 @@
+voxdose_test(matter_test SOURCES matter_test.cpp LIBRARIES voxdose_sim)
