@@ -58,7 +58,8 @@ class ResultFile : public testing::Test {
     }
     RunRecord record;
     record.cover(std::array{HistoryRange{.seed = ~std::uint64_t{0}, .first = 0, .count = 2}});
-    record.config = std::string(100'000, 'c');  // More than a plain attribute holds.
+    // More than a plain attribute holds.
+    record.config = fmt::format(R"({{"description": "{}"}})", std::string(100'000, 'c'));
     write_result(path(), Result{record,
                                 std::make_shared<Phantom>(std::move(phantom)),
                                 std::make_shared<Sums>(std::move(sums)),
@@ -96,7 +97,7 @@ TEST_F(ResultFile, HoldsDoseInGrayPerHistory) {
   }
   EXPECT_DOUBLE_EQ(result.energy.emitted_mev, 4);
   EXPECT_EQ(result.record.seed, ~std::uint64_t{0});
-  EXPECT_EQ(result.record.config.size(), 100'000U);
+  EXPECT_TRUE(mentions(result.record.config, {std::string(100'000, 'c')}));
 }
 
 TEST_F(ResultFile, HoldsTheIntegerSumsInLittleRoom) {
