@@ -65,7 +65,7 @@ RunSettings read_run(const JsonNode& node) {
   return run;
 }
 
-/// Reads "sources" and "normalize" into a configuration that has all else.
+/// Reads "sources", "regions" and "normalize" into a configuration that has all else.
 void read_irradiation(const JsonNode& root, const GivenImages& images, Configuration& configuration) {
   ProblemPlan& plan = configuration.plan;
   const auto normalize = root.find("normalize");
@@ -77,6 +77,7 @@ void read_irradiation(const JsonNode& root, const GivenImages& images, Configura
                         normalize && normalize->find("air_kerma_strength_U"),
                         plan.influence.has_value()};
   plan.sources = read_sources(root.at("sources", "a list of at least one source"), context);
+  if (const auto regions = root.find("regions")) plan.regions = read_regions(*regions, images, plan.phantom);
   const auto physics = root.find("physics");
   if (plan.sources.front().source.emits(ParticleType::kProton) && physics && !physics->members().empty()) {
     physics->members().front().second.fail(
@@ -117,7 +118,6 @@ Configuration parse_configuration(std::string text, std::string file_name, const
     if (const auto influence = score->find("influence")) plan.influence = read_influence_settings(*influence);
   }
   plan.phantom = read_phantom_plan(root, images, configuration.notes);
-  if (const auto regions = root.find("regions")) plan.regions = read_regions(*regions, images, plan.phantom);
   read_irradiation(root, images, configuration);
   return configuration;
 }
