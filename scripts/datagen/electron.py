@@ -12,7 +12,7 @@ from datagen.endl import Library
 from datagen.mott import Floats
 
 ELEMENTS = range(1, 101)
-# These grids must match ElectronShapeGrid and the spectrum nodes of sim/electron/tables_view.h.
+# These grids must match ElectronShapeGrid and the spectrum nodes of sim/physics/electron/tables_view.h.
 ENERGIES_MEV = np.array([step * 2.0**octave for octave in range(-10, 7) for step in (1, 1.5)][:-1])
 PHOTON_SHARES = 1 - np.linspace(1, 0, 33) ** 2
 

@@ -1,4 +1,4 @@
-"""Writes protons.txt: the nuclear models of sim/proton, fitted to cross sections and reaction products."""
+"""Writes protons.txt: the nuclear models of sim/physics/proton, fitted to cross sections and reaction products."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +57,7 @@ class Products:
 def fit_elastic(z: int, weight: float, energy_mev: float, table: Array) -> list[float]:
     """Fits nuclear elastic scattering, and returns its cross section in barn and its rms q in MeV/c.
 
-    The Coulomb law of sim/proton/coulomb.h is subtracted from the tabulated cross section. The excess is
+    The Coulomb law of sim/physics/proton/coulomb.h is subtracted from the tabulated cross section. The excess is
     fitted with an exponential in the square of the momentum transfer q.
     """
     momentum = np.sqrt(energy_mev * (energy_mev + 2 * PROTON_MEV))
@@ -113,7 +113,7 @@ def cascade_products(cascade: Cascade) -> Products:
 
 
 def fit_reaction(energy_mev: float, products: Products) -> list[float]:
-    """Returns the members of ReactionLaw (sim/proton), in their order.
+    """Returns the members of ReactionLaw (sim/physics/proton), in their order.
 
     The first five are fitted to the spectrum of protons and to the energy of fast deuterons. The last, the
     share that is deposited locally, then gives all charged products together their mean energy.
