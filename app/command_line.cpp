@@ -372,7 +372,7 @@ int run_command_line(int argc, const char* const* argv) {
   add_export(app, arguments);
   add_apply(app, arguments);
   add_materials(app, arguments.input);
-  // After the commands, which would inherit it.
+  // The footer is set after the commands, which would otherwise inherit it.
   app.footer([] {
     return fmt::format(
         "`voxdose COMMAND --help` gives a command's options and examples.\n"

@@ -24,7 +24,8 @@ constexpr const char* kSeparateRuns = "If the processes are meant to be separate
 
 bool can_connect_tasks() { return variable("PMIX_RANK") != nullptr || variable("PMI_RANK") != nullptr; }
 
-/// By Open MPI's mpirun, by MPICH's, or by srun. SLURM_NTASKS will not do: a batch script has it too.
+/// Returns the number of processes that mpirun (Open MPI's or MPICH's) or srun has announced. SLURM_NTASKS
+/// will not do: a batch script has it too.
 std::uint64_t announced_processes() {
   const char* count = variable("OMPI_COMM_WORLD_SIZE");
   if (count == nullptr && !is_in_slurm_shell())

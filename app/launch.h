@@ -26,8 +26,8 @@ int run_on_ranks(Ranks& ranks, const std::function<int()>& body);
 /// A rank's part of its machine, which other ranks may share.
 struct MachineShare {
   int turn = 0;
-  int neighbours = 1;  ///< Itself included.
-  int cores = 0;       ///< Its share of those that it may use; 0 leaves the number to OpenMP.
+  int neighbours = 1;  ///< The ranks on its machine, itself included.
+  int cores = 0;       ///< Its share of the cores that it may use; 0 leaves the number to OpenMP.
 };
 
 /// Every rank calls it, before any thread is started.

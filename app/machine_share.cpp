@@ -106,7 +106,7 @@ MachineShare find_machine_share(Ranks& ranks) {
   }
 
   MachineShare share{.turn = 0, .neighbours = 0, .cores = 0};
-  int sharers = 0;  // Of its cores.
+  int sharers = 0;  // The processes that share its cores.
   int sharers_before = 0;
   const std::vector<Seat> seats = ranks.share(mine);
   for (int rank = 0; rank < ranks.count(); ++rank) {

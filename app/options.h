@@ -78,7 +78,7 @@ inline std::optional<double> parse_share(std::string_view text) {
   return number && in_percent ? *number / 100 : number;
 }
 
-/// A bare 10 is refused, since a bare 1 could then mean either.
+/// Adds an option for a share. A bare 10 is refused, since a bare 1 could then mean 1% or 100%.
 inline void add_share(CLI::App& command, const std::string& name, double& target, const std::string& help) {
   const auto store = [=, &target](const std::string& text) {
     target = parse_share(text).value_or(-1);

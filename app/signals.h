@@ -9,8 +9,8 @@ namespace voxdose {
 /// a time.
 std::shared_ptr<void> remove_on_signal(const std::filesystem::path& path, const std::filesystem::path& other);
 
-/// From now on, a signal to end only asks for that, so that the run can finish its batch and save. Ctrl-C
-/// pressed again does what it did before.
+/// After this call, a signal to end the program only requests a stop, so that the run can finish its batch
+/// and save. Ctrl-C pressed again does what it did before.
 void catch_stop_signals();
 bool is_stop_asked();
 /// Whether SIGCONT has come since the last call. Open MPI's mpirun sends it a second before SIGTERM, and

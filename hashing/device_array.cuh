@@ -15,7 +15,7 @@ inline void check_table_call(cudaError_t status) {
     throw std::runtime_error(std::string("the GPU failed on a hash table: ") + cudaGetErrorString(status));
 }
 
-/// Owns an array on the GPU. Unlike Thrust's vector, it costs neither a kernel nor their compilation to make.
+/// Owns an array on the GPU. Unlike Thrust's vector, it needs no kernel to be compiled or launched.
 template <class T>
 class DeviceArray {
  public:
@@ -34,7 +34,7 @@ class DeviceArray {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t bytes() const { return size_ * sizeof(T); }
 
-  /// Makes it at least so long, with some room to spare, and forgets its contents.
+  /// Grows the array to at least `size`, with some room to spare. The contents are lost.
   void require(std::size_t size) {
     if (size <= size_) return;
     *this = {};

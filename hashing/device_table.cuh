@@ -15,7 +15,7 @@ template <class Value>
 class DeviceTable {
  public:
   using Entry = TableEntry<Value>;
-  static constexpr uint64_t kEntriesAtOnce = 1 << 23;  ///< On their way to the host.
+  static constexpr uint64_t kEntriesAtOnce = 1 << 23;  ///< Entries in one copy to the host.
 
   explicit DeviceTable(TableSize shape = {}) {
     taken_.zero();
@@ -31,7 +31,7 @@ class DeviceTable {
     return {slots_.data(), taken_.data(), shape_.capacity, shape_.limit()};
   }
   [[nodiscard]] TableSize shape() const { return shape_; }
-  /// It waits for the kernels before it.
+  /// Returns the number of entries, once earlier kernels have ended.
   [[nodiscard]] uint64_t size() const { return taken_.front(); }
   [[nodiscard]] std::size_t peak_bytes() const { return std::max(peak_bytes_, bytes()); }
 
@@ -81,8 +81,8 @@ class DeviceTable {
     finish_taking(kept);
   }
 
-  /// The same in two steps. The table may fill again while another thread takes the second, which brings the
-  /// last of the entries to the host. The first returns their number.
+  /// `take_sorted` in two steps. The first returns the number of entries. The second brings the last of them
+  /// to the host, and may run on another thread while the table fills again.
   template <class Keep>
   uint64_t start_taking(std::vector<Entry>& kept, Keep keep) {
     list_.require(size());
@@ -131,7 +131,7 @@ class DeviceTable {
   DeviceArray<uint32_t> count_{1};
   DeviceArray<uint32_t> list_, other_list_;
   DeviceArray<Entry> staging_;
-  Part staged_;  ///< Of the entries that are being taken.
+  Part staged_;  ///< The part of the entries that awaits its copy to the host.
   SideStream side_stream_;
   SlotSorter sorter_;
   std::size_t peak_bytes_ = 0;

@@ -4,7 +4,8 @@
 
 namespace voxdose {
 
-/// One thread's first amounts for keys that each have a level, where the levels mostly come in rising order.
+/// One thread's table of the first amount for each key. Each key has a level, and levels mostly come in
+/// rising order, as the voxels along a proton's track do.
 ///
 /// A key on a new highest level cannot have been seen, so it takes that level's slot with no search, and the
 /// slots never need clearing. The table refuses all other amounts, for the caller to keep elsewhere. A key
@@ -15,7 +16,7 @@ struct LevelTable {
     KeyAmount even, odd;
   };
 
-  SlotPair* pairs = nullptr;  ///< They may hold anything.
+  SlotPair* pairs = nullptr;  ///< They need no initial value.
   uint32_t capacity = 0;      ///< In slots, and so even.
   uint32_t used = 0;
   int first_level = 0;
@@ -23,7 +24,8 @@ struct LevelTable {
 
   HOST_DEVICE void clear() { used = 0; }
 
-  /// False if it refuses. Until the table is cleared, a key must always come with the same level.
+  /// Stores the amount, or returns false if it refuses. Until the table is cleared, a key must always come
+  /// with the same level.
   [[nodiscard]] HOST_DEVICE bool note(uint32_t key, int level, uint32_t amount) {
     if (used == 0) first_level = level;
     const auto slot = static_cast<uint32_t>(level - first_level);

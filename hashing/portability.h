@@ -89,7 +89,7 @@ HOST_DEVICE float inverse_sqrt(float value) {
 #endif
 }
 
-/// For a positive, normal number; good to about 3e-7.
+/// The logarithm of a positive, normal float, good to about 3e-7.
 HOST_DEVICE float natural_log(float value) {
 #ifdef __CUDA_ARCH__
   return __logf(value);
@@ -131,7 +131,7 @@ HOST_DEVICE T read_only(const T* entry) {
   return *entry;
 }
 
-/// Copies to or from memory that is read once, in 16-byte words that leave a GPU's first cache to the tables.
+/// Copies to or from memory that is read once, in 16-byte words that leave a GPU's L1 cache to the tables.
 template <class T>
 HOST_DEVICE void store_uncached(T* place, const T& value) {
 #ifdef __CUDA_ARCH__
@@ -158,7 +158,7 @@ HOST_DEVICE T load_uncached(const T* place) {
 #endif
 }
 
-/// A word at a time, which takes few registers.
+/// Swaps two values a word at a time, which takes few registers.
 template <class T>
 HOST_DEVICE void swap_uncached(T* first, T* second) {
 #ifdef __CUDA_ARCH__
@@ -219,7 +219,7 @@ HOST_DEVICE uint64_t atomic_fill_if_zero(uint64_t* word,  // NOLINT(readability-
 /// Raises a word that other threads raise to at least `value`. It costs only a read if it is there already.
 HOST_DEVICE void atomic_raise(uint64_t* word, uint64_t value) {  // NOLINT(readability-non-const-parameter)
 #ifdef __CUDA_ARCH__
-  // A stale copy in the first cache is never too high.
+  // A stale copy in the L1 cache is never too high.
   if (*word < value) atomicMax(reinterpret_cast<unsigned long long*>(word), value);
 #else
   uint64_t held = __atomic_load_n(word, __ATOMIC_RELAXED);

@@ -9,7 +9,7 @@ namespace voxdose {
 /// Sorts slots' numbers by their keys, with CUB's radix sort. It keeps its memory from one use to the next.
 class SlotSorter {
  public:
-  /// Where to put so many keys.
+  /// Returns a buffer for the caller to fill with `count` keys.
   std::uint64_t* keys_for(std::size_t count);
   /// Returns the numbers in order: in `slots`, or in memory of its own.
   const std::uint32_t* sort(std::uint32_t* slots, std::uint32_t count);

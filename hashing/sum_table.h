@@ -26,7 +26,7 @@ class SumTable {
   HOST_DEVICE SumTable(uint32_t* tags, Total* totals, uint32_t capacity)
       : tags_(tags), totals_(totals), capacity_(capacity) {}
 
-  /// Any key but 2^32 - 1.
+  /// Adds to a key's total. The key may be anything but 2^32 - 1.
   HOST_DEVICE Added add(uint32_t key, Total amount) {
     return add_together(true, key, amount, [](bool searching) { return searching; });
   }

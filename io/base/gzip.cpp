@@ -10,7 +10,7 @@ namespace voxdose {
 GzipReader::GzipReader(const std::filesystem::path& path)
     : where_(path.string()), file_(gzopen(path.c_str(), "rb"), gzclose) {
   if (file_) return;
-  open_input(path);  // Says why.
+  open_input(path);  // Throws with the reason.
   throw InputError(where_, "cannot be read. Check the path.");
 }
 

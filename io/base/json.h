@@ -50,7 +50,8 @@ class JsonDocument {
   friend class JsonNode;
   std::unique_ptr<nlohmann::ordered_json> root_;
   std::string file_name_;
-  std::map<std::string, std::string> long_numbers_;  // As typed, by pointer, where a double would round them.
+  // By JSON pointer, the text of each number that a double would round.
+  std::map<std::string, std::string> long_numbers_;
 };
 
 /// A value that knows its place in the file. Each accessor throws InputError if the value does not fit it.

@@ -31,7 +31,7 @@ class OutputFile {
   [[nodiscard]] const std::filesystem::path& shown_path() const { return shown_; }
   [[nodiscard]] const std::filesystem::path& target_path() const { return target_; }
 
-  /// Closes the output to the group, or to others, if they may not read `source`.
+  /// Denies the group, or others, access to the output if they may not read `source`.
   void keep_as_private_as(const std::filesystem::path& source);
 
   [[nodiscard]] std::optional<std::size_t> free_bytes() const;
@@ -55,9 +55,9 @@ class OutputFile {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> committed_;  ///< Its inode and size.
 };
 
-/// Keeps other runs from an output while it lives, by a lock on a hidden file beside it. The system frees
-/// that however the process ends, and the next holder then removes the draft that was left. On a file system
-/// without locks it does nothing.
+/// While it lives, keeps other runs from writing an output, by a lock on a hidden file beside it. The system
+/// frees that however the process ends, and the next holder then removes the draft that was left. On a file
+/// system without locks it does nothing.
 class OutputLock {
  public:
   /// Throws InputError if another process holds it.

@@ -37,13 +37,13 @@ void convert_samples(const char* samples, const SampleCoding& coding, std::span<
 void append_samples(const std::function<std::size_t(std::span<char>)>& read, const SampleCoding& coding,
                     std::size_t count, std::vector<float>& values, std::string_view where);
 
-/// Up to kMaxHeaderBytes, for a header of text.
+/// Reads up to kMaxHeaderBytes, for a header of text.
 std::string read_file_start(const std::filesystem::path& path);
 
-/// From a pattern with one number in it, such as "slice%03d.raw".
+/// Makes a file's name from a pattern with one number in it, such as "slice%03d.raw".
 std::string numbered_name(std::string_view pattern, std::int64_t number, std::string_view where);
 
-/// An empty or unknown unit, written "?", is mm.
+/// Returns a unit of length in cm. An empty or unknown unit, written "?", is mm.
 double cm_per_unit(std::string_view unit, std::string_view where);
 
 [[noreturn]] void refuse_cut_short(std::string_view where);

@@ -22,7 +22,7 @@ namespace voxdose {
 inline constexpr double kMaxWeight = 1e100;  // Any unit will do, as long as sums stay finite.
 
 Point read_point(const JsonNode& node, double least = -kMaxLengthCm, double most = kMaxLengthCm);
-/// Of any length above 0.
+/// Reads a direction, which may have any length above 0.
 Point read_direction(const JsonNode& node);
 /// One number for both axes, or a list of one for each.
 std::vector<JsonNode> both_axes(const JsonNode& node);
@@ -37,7 +37,7 @@ NamedCurve read_curve(const JsonNode& node, const CurveColumns& columns, const W
 std::string read_series(const JsonNode& node);
 /// The name of a given image, or else the path of a file.
 std::string read_image_name(const JsonNode& node, const GivenImages& images);
-/// Takes such a name, and adds the image's notes.
+/// Opens the image of a name from `read_image_name`, and adds its notes.
 ImageFile open_named_image(const std::string& name, const GivenImages& images, const SeriesChoice& choice,
                            Notes& notes);
 
@@ -61,7 +61,7 @@ Spectrum read_built_in_spectrum(const JsonNode& energy, Notes& notes);
 
 /// Reads "grid", "materials", "phantom" and "allow", and of an image only its header.
 PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, Notes& notes);
-/// Nothing if the phantom's base is "fill".
+/// Reads the phantom's image. Returns nothing if its base is "fill".
 std::optional<PhantomImage> read_phantom_image(const JsonNode& phantom, const GivenImages& images,
                                                MaterialIndex& materials, Notes& notes);
 /// Reads "material" and "density_g_cm3" from an object.

@@ -19,7 +19,7 @@ constexpr double kMaxHistories = 1e30;
 
 double read_amount(const JsonNode& node) { return node.number(1e-12, 1e15); }
 
-/// `key` is that of the amount at the start.
+/// `key` names the initial activity or strength.
 DecayTime read_decay_time(const JsonNode& node, std::string_view key) {
   node.allow_keys({key, "hours", "half_life_hours"});
   const JsonNode hours = node.at("hours", R"(the length of the exposure, or "forever")");

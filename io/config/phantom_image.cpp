@@ -136,7 +136,7 @@ std::vector<std::uint8_t> map_media(const JsonNode& phantom, const Egsphant& fil
   return indices;
 }
 
-/// Read whole at once, since the media in use decide which materials there are.
+/// Reads an .egsphant file whole at once, since the media in use decide which materials there are.
 PhantomImage read_egs(const JsonNode& phantom, const std::filesystem::path& path, MaterialIndex& materials) {
   Egsphant file = read_egsphant(path);
   const std::vector<std::uint8_t> indices = map_media(phantom, file, materials);

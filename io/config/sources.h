@@ -35,7 +35,7 @@ class PhaseSpaceFiles {
 struct SourceContext {
   const PhysicsSettings& physics;
   const GivenImages& images;
-  PatientIdentity patient;  ///< That of the phantom's DICOM series, or empty.
+  PatientIdentity patient;  ///< From the phantom's DICOM series, or empty.
   MaterialIndex materials;
   Notes& notes;
   bool has_air_kerma_strength = false;  ///< In "normalize", which makes every nuclide a sealed source.
@@ -43,17 +43,17 @@ struct SourceContext {
   PhaseSpaceFiles phase_spaces{};
 };
 
-/// Their weights are still as the user gave them.
+/// Reads "sources". The weights are left as the user gave them.
 std::vector<SourceEntry> read_sources(const JsonNode& node, SourceContext& context);
 
-/// Refuses other keys than those of every source, and those in the lists.
+/// Refuses any key that is neither common to all sources nor in the lists.
 void allow_source_keys(const JsonNode& node, std::initializer_list<Words> lists);
 
 /// Whether a source is placed by a plane and a direction, or by a point and a target.
 enum class Aim : std::uint8_t { kByDirection, kAtTarget };
 
 Words placement_keys(Aim aim);
-/// From the gantry's angles or from points in the world. Sets the entry's `gantry_deg`.
+/// Reads a placement from the gantry's angles or from points in the world. Sets the entry's `gantry_deg`.
 Placement read_placement(const JsonNode& node, Aim aim, SourceContext& context, SourceEntry& entry);
 
 inline Words radiation_keys() { return {"particle", "energy", "nuclide", "emissions"}; }

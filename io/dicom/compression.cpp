@@ -185,7 +185,7 @@ Decoded decode_jpeg_2000(std::string& frame, const FrameFormat& format) {
 
 using Decoder = Decoded (*)(std::string&, const FrameFormat&);
 
-/// By the UIDs of PS3.6 annex A. Null if there is none.
+/// Returns the decoder for a transfer syntax UID of PS3.6 annex A. Null if there is none.
 Decoder decoder_for(std::string_view uid) {
   const auto is_among = [&](std::initializer_list<int> endings) {
     return std::ranges::any_of(endings,

@@ -91,7 +91,7 @@ std::string other_quantity(const Frame& frame) {
   return mapped;
 }
 
-/// From such as "ME90KEV" or "MonoE 40 keV".
+/// Finds the energy in text such as "ME90KEV" or "MonoE 40 keV".
 std::optional<double> kev_in_text(std::string_view text) {
   const std::string lower = lower_case(text);
   const std::size_t unit = lower.find("kev");
@@ -100,7 +100,7 @@ std::optional<double> kev_in_text(std::string_view text) {
   return parse_number(before.substr(before.find_last_not_of("0123456789.") + 1));
 }
 
-/// From such as "VMI40" or "DE Mono 190".
+/// Finds the energy in text such as "VMI40" or "DE Mono 190".
 std::optional<double> kev_after_name(std::string_view text) {
   for (const std::string_view word : words_of(text)) {
     if (!ColumnHeading(word).has({"vmi", "mono", "monoe"})) continue;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMaxDecimalChars = 16;
 
-/// With as many digits as a decimal string holds, up to 12.
+/// Formats a number with as many digits as a decimal string holds, up to 12.
 std::string format_decimal(double value) {
   for (int digits = 12;; --digits) {
     std::string text = fmt::format("{:.{}g}", value, digits);

@@ -20,7 +20,7 @@ class DataSet;
 /// Binary values are little-endian.
 struct Element {
   std::string bytes;
-  std::vector<DataSet> items;  ///< Of a sequence.
+  std::vector<DataSet> items;  ///< Only for a sequence.
   std::string wrong_type;      ///< Its value representation, if that makes it unreadable.
 };
 
@@ -40,16 +40,16 @@ class DataSet {
   /// `kind` is such as "an RT Dose file".
   void require_modality(std::string_view modality, std::string_view kind) const;
 
-  /// Whether it is there, with a value.
+  /// Whether the attribute is present and has a value.
   [[nodiscard]] bool has(const Tag& tag) const { return !bytes(tag).empty() || !items(tag).empty(); }
   /// These three are empty if the attribute is missing. The text has no padding.
   [[nodiscard]] std::string_view bytes(const Tag& tag) const;
   [[nodiscard]] std::string_view text(const Tag& tag) const;
   [[nodiscard]] std::span<const DataSet> items(const Tag& tag) const;
-  /// Of a decimal or integer string.
+  /// Returns the values of a decimal or integer string.
   [[nodiscard]] std::vector<double> numbers(const Tag& tag, std::optional<std::size_t> count = {}) const;
   [[nodiscard]] double number(const Tag& tag) const { return numbers(tag, 1)[0]; }
-  /// Nothing unless it holds one number.
+  /// Returns nothing unless the attribute holds exactly one number.
   [[nodiscard]] std::optional<double> find_number(const Tag& tag) const;
   [[nodiscard]] std::uint16_t unsigned_short(const Tag& tag) const;
   [[nodiscard]] double binary_double(const Tag& tag) const;
@@ -60,7 +60,7 @@ class DataSet {
   void set_decimals(const Tag& tag, const std::vector<double>& values);
   void set_unsigned_shorts(const Tag& tag, const std::vector<std::uint16_t>& values);
   void add_item(const Tag& tag, DataSet item) { elements_[tag.number].items.push_back(std::move(item)); }
-  /// Every accessor then refuses this attribute. One that nobody reads does no harm.
+  /// Marks an attribute as unreadable, so that every accessor refuses it. It does no harm unless it is read.
   void set_wrong_type(const Tag& tag, std::string type) {
     elements_[tag.number].wrong_type = std::move(type);
   }
@@ -75,7 +75,7 @@ class DataSet {
   std::map<std::uint32_t, Element> elements_;
 };
 
-/// From an image's Bits Allocated: 1, 2 or 4. Throws InputError.
+/// Returns the bytes of a pixel, from an image's Bits Allocated: 1, 2 or 4. Throws InputError.
 std::size_t bytes_per_pixel(const DataSet& image);
 
 }  // namespace voxdose::dicom

@@ -23,7 +23,7 @@ constexpr double kSecondsPerHour = 3600;
 constexpr double kSecondsPerMs = 1e-3;
 constexpr std::size_t kDateDigits = 8;
 
-/// From YYYYMMDD, which may be missing, and HHMMSS.FFFFFF, which may stop after any pair of digits.
+/// Parses YYYYMMDD, which may be missing, and HHMMSS.FFFFFF, which may stop after any pair of digits.
 std::optional<Moment> moment(std::string_view date, std::string_view time) {
   std::string digits(time.substr(0, time.find_first_of(".+-")));
   std::erase(digits, ':');

@@ -12,8 +12,8 @@ namespace voxdose::dicom {
 
 // DICOM files, through DCMTK. The rest of the program sees only their plain attributes.
 
-/// Any transfer syntax, with or without a preamble. The pixel data come back uncompressed. Private sequences
-/// and long private values are left out. Throws InputError.
+/// Reads a file in any transfer syntax, with or without a preamble. The pixel data come back uncompressed.
+/// Private sequences and long private values are left out. Throws InputError.
 DataSet read_file(const std::filesystem::path& path);
 
 struct Header {
@@ -21,13 +21,13 @@ struct Header {
   bool has_pixels = false;
 };
 
-/// Nothing for a file that is not DICOM, and for a DICOMDIR. Throws InputError if it is DICOM, but damaged.
+/// Returns nothing for a DICOMDIR or a file that is not DICOM. Throws InputError for damaged DICOM.
 std::optional<Header> read_header(const std::filesystem::path& path);
 
 [[noreturn]] void refuse_damaged(std::string_view where);
 
-/// As implicit VR little endian, which every system reads and which sets no 64 kB limit on a value. Throws
-/// std::runtime_error if writing fails.
+/// Writes implicit VR little endian, which every system reads and which sets no 64 kB limit on a value.
+/// Throws std::runtime_error if writing fails.
 void write_file(const std::filesystem::path& path, const DataSet& data_set);
 
 /// A UID that no other object has.

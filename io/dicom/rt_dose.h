@@ -23,11 +23,11 @@ enum class DoseOf : std::uint8_t { kPlan, kFraction };
 struct RtDoseOptions {
   PatientIdentity patient;
   std::optional<std::filesystem::path> plan;
-  std::optional<DoseOf> dose_of;          ///< If the user said.
-  std::optional<double> prescribed_gray;  ///< It may tell a fraction from a course.
+  std::optional<DoseOf> dose_of;          ///< One fraction or the whole plan, if the user said.
+  std::optional<double> prescribed_gray;  ///< Its size may show which of the two it is.
   bool is_uncertainty = false;
   bool is_effective = false;
-  int bits = 16;  ///< Or 32.
+  int bits = 16;  ///< 16 or 32.
   std::string version;
   std::string comment;  ///< ASCII, up to kMaxDoseCommentChars.
 };

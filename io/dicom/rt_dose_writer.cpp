@@ -84,7 +84,7 @@ void set_series(DataSet& file, const RtDoseOptions& options) {
   file.set(kSoftwareVersions, options.version);
 }
 
-/// A prescription tells only if the other reading would be no treatment at all.
+/// Chooses between one fraction and the plan. A prescription decides only if the other is implausible.
 DoseOf find_dose_of(const DataSet& plan, const RtDoseOptions& options) {
   if (options.dose_of) return *options.dose_of;
   double fractions = 0;
@@ -102,7 +102,7 @@ DoseOf find_dose_of(const DataSet& plan, const RtDoseOptions& options) {
       fractions);
 }
 
-/// The standard has no dose that belongs to nothing, so without a plan this names one that does not exist.
+/// The standard requires a dose to refer to a plan, so without a plan this names one that does not exist.
 void set_plan(DataSet& file, const std::optional<DataSet>& plan, const RtDoseOptions& options, Notes& notes) {
   DataSet reference;
   reference.set(kReferencedSopClassUid, std::string(plan ? plan->text(kSopClassUid) : kRtPlanClass));

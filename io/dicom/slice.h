@@ -41,8 +41,8 @@ struct Slice {
   std::optional<double> instance_number;
   double slope = 1;
   double intercept = 0;
-  std::string activity_units;              ///< Of PET and SPECT, after the slope and intercept.
-  std::optional<Acquisition> acquisition;  ///< Of PET and SPECT.
+  std::string activity_units;              ///< For PET and SPECT, after the slope and intercept.
+  std::optional<Acquisition> acquisition;  ///< Only for PET and SPECT.
 };
 
 struct ImageInstance {
@@ -59,7 +59,7 @@ struct ImageInstance {
   int rows = 0;
   /// The least and the greatest stored value that mean "not scanned".
   std::optional<std::array<double, 2>> padding;
-  /// None for what is not a slice of a volume: a plan, a dose, a localizer, a screen shot.
+  /// Empty if the file is not a slice of a volume: a plan, a dose, a localizer, a screen shot.
   std::vector<Slice> slices;
   /// Why the file cannot be used, which matters only if its series is wanted.
   std::optional<InputError> fault;
@@ -73,8 +73,7 @@ std::vector<float> read_stored_values(const ImageInstance& file);
 
 CtNumbers read_ct_numbers(const Frame& frame);
 
-/// The one that suits a calibration for 120 kVp less. A series is only as ordinary as its least ordinary
-/// slice.
+/// Returns whichever suits a calibration for 120 kVp less. A series is judged by its least suitable slice.
 CtNumbers less_ordinary(const CtNumbers& a, const CtNumbers& b);
 
 // What PET and SPECT files have that CT files do not.
@@ -82,8 +81,8 @@ CtNumbers less_ordinary(const CtNumbers& a, const CtNumbers& b);
 /// All that one file says of the whole series. The units and acquisitions are left to `with_slices`.
 EmissionScan read_emission(const DataSet& set);
 
-/// Sets the slice's units and acquisition. If the frame tells how to reach Bq/mL, the slope and intercept do
-/// so.
+/// Sets the slice's units and acquisition. If the frame gives a conversion to Bq/mL, that goes into the slope
+/// and intercept.
 void read_activity_scale(const Frame& frame, Slice& slice);
 
 /// Adds the other frames of a reconstructed SPECT volume to the first.

@@ -80,7 +80,7 @@ inline constexpr std::string_view kRtPlanClass = "1.2.840.10008.5.1.4.1.1.481.5"
 inline constexpr double kMmPerCm = 10;
 
 struct PatientField {
-  const char* name;  ///< In a result of format 1.
+  const char* name;  ///< The field's name in a result of format 1.
   std::string PatientIdentity::* value;
   Tag tag;
 };

@@ -9,7 +9,7 @@
 
 namespace voxdose {
 
-/// Formats go by suffix, in any letter case.
+/// Whether the suffix, in any letter case, is that of a measured scan.
 bool is_scan_file(const std::filesystem::path& path);
 
 /// Reads a .3ddose file, an image, RT Dose or a result. The last two may have any suffix. Throws InputError.

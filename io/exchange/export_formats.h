@@ -24,7 +24,7 @@ struct ExportSuffix {
   ExportFormat format;
 };
 
-/// In any letter case. Throws InputError if the name has none that we write.
+/// Returns the format of a file's suffix, in any letter case. Throws InputError if we do not write it.
 ExportSuffix export_suffix(const std::filesystem::path& path);
 bool has_export_suffix(const std::filesystem::path& path);
 
@@ -42,19 +42,19 @@ enum class Quantity : std::uint8_t {
 inline constexpr std::array<std::string_view, 9> kQuantityNames = {
     "dose", "uncertainty", "relative-uncertainty", "let", "density", "material", "mask", "dvh", "regions"};
 
-/// The first is the format's default.
+/// Returns the quantities that a format can hold. The first is its default.
 std::vector<Quantity> quantities_of(ExportFormat format);
 
-/// One value a voxel. The mask is 1 in any of the result's regions. Throws InputError if a float cannot hold
-/// the values.
+/// Returns a quantity's value in each voxel. The mask is 1 in any of the result's regions. Throws InputError
+/// if a float cannot hold the values.
 std::vector<float> image_values(const Doses& result, Quantity quantity);
 
 // These throw std::runtime_error if writing fails.
 
 inline constexpr std::size_t kDvhSteps = 1000;
 
-/// EGSnrc's text. The relative uncertainties are left out if there are none, and are 1 where there is no
-/// dose.
+/// Writes EGSnrc's .3ddose text. The relative uncertainties are left out if there are none, and are 1 where
+/// there is no dose.
 void write_3ddose(const std::filesystem::path& path, const DoseGrid& grid);
 
 /// CSV with a row for each region. `unit` ends the names of the dose columns.
@@ -70,7 +70,7 @@ std::string text_cell(std::string_view text);
 // These throw std::runtime_error.
 
 /// Writes the doses of the matrix's voxels or else their uncertainties as scipy.sparse.save_npz does, with
-/// the columns' facts as further arrays.
+/// the columns' descriptions as further arrays.
 void write_npz(const std::filesystem::path& path, const InfluenceMatrix& matrix, bool is_uncertainty);
 
 /// MATLAB's usual format ends here. Version 7.3 goes further, but SciPy does not read it.

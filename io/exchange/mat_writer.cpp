@@ -65,7 +65,7 @@ Variable cell_of(Variable content) {
 
 using Centres = std::array<std::vector<double>, 3>;
 
-/// In mm. An axis of one voxel takes its width from `grid`.
+/// Makes matRad's struct for a grid, in mm. An axis of one voxel takes its width from `grid`.
 Variable grid_record(const Centres& centres_cm, const Grid& grid) {
   const auto centres = [&](std::size_t axis) {
     std::vector<double> values = centres_cm[axis];
@@ -120,7 +120,8 @@ Variable meta_record(const InfluenceMatrix& matrix, double histories_per_weight)
                      {"droppedMeV", numbers(matrix.dropped_mev, true)}}});
 }
 
-/// All but the matrices. To matRad, a source is a beam, and each of its columns a ray with one bixel.
+/// Returns all fields of `dij` but the matrices. To matRad, a source is a beam, and each of its columns a ray
+/// with one bixel.
 std::vector<Field> dij_fields(const InfluenceMatrix& matrix, double histories_per_weight) {
   const MatrixLayout& columns = matrix.layout;
   const std::size_t count = columns.source.size();

@@ -24,7 +24,7 @@ bool is_percent(const ColumnHeading& heading) {
   return heading.text().find('%') != std::string::npos || heading.has({"percent", "pct"});
 }
 
-/// In this order, since "dose uncertainty" is not a dose and "depth dose" is not a depth.
+/// The order of the tests matters, since "dose uncertainty" is not a dose and "depth dose" is not a depth.
 Role role_of(const ColumnHeading& heading) {
   if (heading.has({"uncertainty", "unc", "sigma", "error", "std", "sd"})) return Role::kUncertainty;
   if (heading.has({"dose", "pdd", "oar", "reading", "signal"})) return Role::kDose;
@@ -32,7 +32,7 @@ Role role_of(const ColumnHeading& heading) {
   return Role::kOther;
 }
 
-/// Of the unit of dose in a column's name, if it has one.
+/// Returns the factor to Gy for the unit of dose in a column's name, if it has one.
 std::optional<double> gray_per_unit(const ColumnHeading& heading) {
   constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"gy", 1},
                                                                               {"gray", 1},

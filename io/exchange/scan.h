@@ -20,7 +20,7 @@ struct Scan {
   bool is_relative = false;            ///< The doses are percentages or a detector's readings.
   /// Where a water tank's file puts the scan's 0: crossplane and inplane from the beam's axis, and the depth.
   std::optional<Point> in_tank_cm{};
-  bool is_along_axis = true;  ///< A diagonal is not.
+  bool is_along_axis = true;  ///< False for a diagonal scan.
 };
 
 /// Reads a table with a position column that names its unit, a dose column and perhaps an uncertainty column;

@@ -21,7 +21,7 @@ namespace voxdose {
 namespace {
 
 constexpr double kCmPerMm = 0.1;
-constexpr double kStraightShare = 0.02;  // Of a scan's length, by which it may stray from its axis.
+constexpr double kStraightShare = 0.02;  // The share of a scan's length by which it may stray from its axis.
 
 /// The first `count` numbers of the line. These files have no marks for thousands.
 std::vector<double> numbers_in(std::string_view line, std::size_t count, const std::string& where) {
@@ -89,7 +89,7 @@ std::vector<Scan> parse_mcc(std::string_view text, const std::string& file_name)
   return scans;
 }
 
-/// From rows of x, y, depth and reading.
+/// Makes a scan from rows of x, y, depth and reading.
 Scan scan_through(const std::vector<std::vector<double>>& rows) {
   Point spans{};
   Point middle{};

@@ -13,7 +13,7 @@ namespace voxdose {
 
 struct Egsphant {
   std::vector<std::string> media;
-  /// Material 0 is vacuum, and material n is media[n - 1]. In a medium, a density of 0 stands for its own.
+  /// Material 0 is vacuum, and material n is media[n - 1]. A density of 0 means the medium's nominal one.
   MatterImage voxels;
 };
 

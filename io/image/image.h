@@ -12,7 +12,7 @@ namespace voxdose {
 
 // Three-dimensional images: DICOM series, NIfTI, MetaImage and NRRD. Everything here throws InputError.
 
-/// By its suffix: .nii, .hdr, either with .gz, .mha, .mhd, .nrrd or .nhdr.
+/// Whether the name has an image's suffix: .nii, .hdr, either with .gz, .mha, .mhd, .nrrd or .nhdr.
 bool is_image_file_name(const std::filesystem::path& path);
 
 /// `path` is an image file, a folder of DICOM slices or a multi-frame DICOM file.

@@ -31,7 +31,7 @@ struct Geometry {
   Point spacing{};
 };
 
-/// Cut between characters.
+/// Shortens UTF-8 text without splitting a character.
 std::string_view shortened(std::string_view text, std::size_t bytes) {
   while (bytes > 0 && bytes < text.size() && (text[bytes] & 0xC0) == 0x80) --bytes;
   return text.substr(0, bytes);

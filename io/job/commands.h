@@ -20,8 +20,8 @@
 
 namespace voxdose {
 
-// The jobs on finished results. Each throws InputError for bad input, and passes its notes to the hooks.
-// Those that write a file return lines that say what they wrote.
+// The commands that work on finished results. Each throws InputError for bad input, and passes its notes to
+// the hooks. Those that write a file return lines that say what they wrote.
 
 inline constexpr double kLeastScale = 1e-50;
 inline constexpr double kMostScale = 1e50;
@@ -31,7 +31,7 @@ inline constexpr double kMostRbe = 20;
 /// A Scaling as a user types it.
 struct ScaleRequest {
   std::optional<double> factor{};
-  std::optional<std::string> prescription{};  ///< REGION[:STATISTIC]=GY. It excludes the factor.
+  std::optional<std::string> prescription{};  ///< REGION[:STATISTIC]=GY. Not together with the factor.
   std::optional<double> rbe{};
 };
 
@@ -63,8 +63,8 @@ struct Applied {
   std::string text;
 };
 
-/// The dose for one weight on each column of a result's influence matrix. The weights are a list, or the path
-/// of a file. An output may be a result, or any file that `export_result` writes of one.
+/// Computes the dose for one weight on each column of a result's influence matrix. The weights are a list, or
+/// the path of a file. An output may be a result, or any file that `export_result` writes of one.
 Applied apply(const ResultInput& input, const std::variant<std::vector<double>, std::string>& weights,
               const std::optional<std::string>& output, bool overwrite, const JobHooks& hooks = {});
 
@@ -83,28 +83,29 @@ struct ExportRequest {
 /// Writes one quantity of a result in the format of the output's suffix.
 std::string export_result(const ResultInput& input, const ExportRequest& request, const JobHooks& hooks = {});
 
-/// The patient under whom an RT Dose files. A result file names no one, so this reads the first of these that
-/// has its frame of reference: the request's CT, the CT that its configuration names, the request's plan. The
-/// identity is empty if the phantom was not DICOM. `name` is the result's.
+/// Finds the patient to whom an RT Dose belongs. A result file names no one, so this reads the first of these
+/// that has its frame of reference: the request's CT, the CT that its configuration names, the request's
+/// plan. The identity is empty if the phantom was not DICOM. `name` is the result's.
 PatientIdentity find_patient(const RunRecord& record, const std::string& name, const ExportRequest& request);
 
 struct CompareRequest {
   Criteria criteria{};
   std::optional<double> scale{};  ///< Multiplies the evaluated dose.
-  std::optional<double> rbe{};    ///< Of whichever dose is EFFECTIVE.
-  bool assume_aligned = false;    ///< Whatever the patients and frames of reference.
+  std::optional<double> rbe{};    ///< The RBE of whichever dose is EFFECTIVE.
+  bool assume_aligned = false;    ///< Compare even if patient IDs or frames of reference differ.
 
   // For a scan.
-  std::optional<std::uint64_t> scan{};  ///< Its number in a file of several, from 1.
+  std::optional<std::uint64_t> scan{};  ///< The scan's number in a file of several, from 1.
   std::optional<std::size_t> axis{};
   std::optional<double> surface_cm{};
   LineArguments line{};
 };
 
-/// Reads such as "2%/2mm" into the criteria.
+/// Reads text such as "2%/2mm" into the criteria.
 void parse_gamma_criteria(std::string_view text, Criteria& criteria);
 
-/// A file may hold a dose in any format that `read_dose` takes, and one of the two a measured scan.
+/// Compares two doses. A file may hold a dose in any format that `read_dose` takes, and one of the two a
+/// measured scan.
 ComparedDoses compare(ResultInput evaluated, ResultInput reference, const CompareRequest& request,
                       const JobHooks& hooks = {});
 

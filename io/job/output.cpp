@@ -34,7 +34,7 @@ void refuse_named_file(const JsonNode& node, const std::string& output) {
   }
 }
 
-/// A browser goes by the suffix. It also keeps --overwrite from a result or a configuration.
+/// Requires the suffix that a browser needs. That also protects results and configurations from --overwrite.
 std::string html_path(const std::string& path) {
   const std::string name = lower_case(path);
   if (name.ends_with(".html") || name.ends_with(".htm")) return path;

@@ -18,9 +18,9 @@ namespace voxdose {
 
 /// The hooks of a run, with what any job on files needs too.
 struct JobHooks : RunHooks {
-  /// Takes the paths of a draft and of its lock, before either exists. They are removed however the job
-  /// fails, unless a signal ends the process. A program that cares can remove them then, for as long as the
-  /// returned object lives.
+  /// Receives the paths of a draft (a temporary output) and of its lock, before either exists. The job
+  /// removes them on any failure but a fatal signal. For that case the caller may keep a guard that removes
+  /// them, and return it: the job holds it for as long as it is needed.
   std::function<std::shared_ptr<void>(const std::filesystem::path&, const std::filesystem::path&)> on_draft{};
 
   void note(const std::string& text) const {
@@ -47,15 +47,15 @@ struct ResultInput {
   [[nodiscard]] EarlierRun earlier_run() const;
 };
 
-/// Where a result's configuration lay, and so where its CT can be found again. A folder may be named after
-/// the patient, so a file keeps this as an extended attribute: that stays with it on its disk, and no copy
-/// that is sent has it. The folder is empty if the file system has no such attributes.
+/// Returns the folder of a result's configuration, and so where its CT can be found again. A folder may be
+/// named after the patient, so a file keeps this as an extended attribute: that stays with it on its disk,
+/// and no copy that is sent has it. The folder is empty if the file system has no such attributes.
 std::filesystem::path configuration_folder(const std::filesystem::path& result);
 
 /// Throws InputError if `output` is the configuration, or a file that it names.
 void refuse_configured_input_as_output(const Configuration& configuration, const std::string& output);
 
-/// The path where a job leaves its result, and its checkpoints before that. No other job may aim at it
+/// The path where a job leaves its result, and its checkpoints before that. No other job may write to it
 /// meanwhile, and it always holds a whole result or what it held before.
 class ResultOutput {
  public:
@@ -63,7 +63,7 @@ class ResultOutput {
   ResultOutput(const std::string& path, bool overwrite, const JobHooks& hooks);
 
   [[nodiscard]] std::optional<std::size_t> free_bytes() const { return file_.free_bytes(); }
-  /// The output comes of this result, whose privacy and configuration folder it then keeps.
+  /// Declares that the output is derived from this result, whose privacy and configuration folder it keeps.
   void comes_of(const ResultInput& input);
 
   void save(const Result& result);

@@ -1,4 +1,4 @@
-// Finds the patient under whom an RT Dose files.
+// Finds the patient to whom an RT Dose belongs.
 
 #include <filesystem>
 #include <optional>
@@ -19,7 +19,7 @@ PatientIdentity patient_of_ct(const std::filesystem::path& path, const std::opti
   return open_image(path, {.modality = "CT", .series = phantom ? read_series(*phantom) : ""}).patient;
 }
 
-/// Its path starts from the configuration's folder, which a copied result does not know. That is nearly
+/// The CT's path starts from the configuration's folder, which a copied result does not know. That is nearly
 /// always the result's own folder, or the current one.
 std::optional<PatientIdentity> patient_of_configured_ct(const std::optional<JsonNode>& phantom,
                                                         const RunRecord& record, const std::string& name) {

@@ -21,7 +21,7 @@ struct Counts {
         highest_mev(load_number<float>(&start[13], big_endian)),
         primaries(load_number<float>(&start[21], big_endian)) {}
 
-  /// How much speaks for this byte order, which the file does not state.
+  /// Scores the evidence for this byte order, which the file does not state.
   [[nodiscard]] int evidence(std::uint64_t records) const {
     return (particles == records ? 2 : 0) + (particles <= records ? 1 : 0) + (photons <= particles ? 1 : 0) +
            (highest_mev > 1e-4F && highest_mev < 1e6F ? 2 : 0) + (has_primaries() ? 2 : 0);

@@ -42,14 +42,15 @@ struct RecordLayout {
   std::uint64_t records = 0;
   std::uint64_t primaries = 0;
   std::array<std::optional<std::uint64_t>, kStoredKinds.size()> stated_counts{};
-  std::optional<std::uint64_t> stated_particles{};  ///< If not all records are particles.
+  std::optional<std::uint64_t> stated_particles{};  ///< Set if not all records are particles.
   /// Where each block starts, in a file whose records are lines of text.
   std::shared_ptr<const std::vector<std::uint64_t>> line_starts{};
 
   RecordField x{}, y{}, z{}, u{}, v{}, weight{};
   bool all_go_back = false;  ///< The header gives a constant, negative w.
   float weight_factor = 1;
-  /// Of the number of primaries since the record before. Without it, a negative energy stands for one.
+  /// The offset of the field that counts the primaries since the record before. Without it, a negative energy
+  /// stands for one.
   std::optional<std::size_t> increment_offset{};
 };
 

@@ -25,14 +25,14 @@ inline constexpr std::size_t kTransportedKinds = 3;
 struct PhaseSpaceOptions {
   std::optional<float> plane_cm{};
   std::optional<std::array<bool, kTransportedKinds>> particles{};  ///< By ParticleType.
-  /// So many records in a row are one history, whatever the file marks.
+  /// This many records in a row are one history, whatever the file marks.
   std::optional<std::uint32_t> particles_per_history{};
 
   friend bool operator==(const PhaseSpaceOptions&, const PhaseSpaceOptions&) = default;
 };
 
 struct StoredFile {
-  std::string name;  ///< Of the records' file.
+  std::string name;  ///< The name of the file that holds the records.
   RecordLayout layout;
   /// A stream for each reader, so that threads share none, and no file stays open.
   std::function<std::unique_ptr<std::istream>()> open;

@@ -129,7 +129,7 @@ void move_to_plane(IndexedFile& file, const Census& census, float plane_cm, Note
     notes.push_back(fmt::format("{}: its beam travels towards -z, so it is turned about y.", file.name));
 }
 
-/// Rounded up.
+/// Returns the mean number of records for a primary, rounded up.
 std::uint64_t records_per_primary(const RecordLayout& layout) {
   return (layout.records - 1) / layout.primaries + 1;
 }

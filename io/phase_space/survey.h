@@ -16,10 +16,10 @@ struct IndexedBlock {
 };
 
 struct IndexedFile : StoredFile {
-  /// As the records count them: at most the primaries, and fewer if the file leaves out the empty ones.
+  /// The histories that the records count: the primaries, less any empty ones that the file leaves out.
   std::uint64_t histories = 0;
   std::vector<IndexedBlock> blocks{};
-  bool is_turned = false;  ///< By half a turn about y, so that a beam along -z goes along z.
+  bool is_turned = false;  ///< Turned by 180 degrees about y, so that a beam along -z goes along z.
 };
 
 struct Survey {

@@ -49,7 +49,7 @@ std::optional<std::string_view> next_line(std::istream& stream, std::array<char,
   return std::nullopt;
 }
 
-/// A line that lacks a number gets an energy that is none, so that it is refused with its place.
+/// A line that lacks a number gets an invalid energy, so that it is refused with its place.
 void encode_line(std::string_view line, char* record) {
   std::array<double, 10> numbers{};
   bool is_whole = true;

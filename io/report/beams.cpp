@@ -25,7 +25,7 @@ Point middle_of(const Grid& grid) {
   return middle_cm;
 }
 
-/// Long enough to leave the picture, which is a little wider than the grid.
+/// Returns enough of the ray to leave the picture, which is a little wider than the grid.
 Segment segment_of(const Ray& ray, const Grid& grid) {
   const Point middle_cm = middle_of(grid);
   const double reach_cm =
@@ -53,7 +53,7 @@ Ray turned_with(const Source& source, const Ray& ray, double turns) {
           turned(ray.direction, rotation.axis, turns)};
 }
 
-/// In half widths along the field's axes.
+/// Returns the field's corners, in half widths along its axes.
 std::vector<std::array<double, 2>> corners_of(const Source& source) {
   if (!source.beam().round_field) return {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
   std::vector<std::array<double, 2>> corners(kRoundFieldSides);
@@ -74,7 +74,7 @@ Ray edge_of(const Source& source, const std::array<double, 2>& corner) {
           unit(plus(scaled(source.placement.direction, source.placement.field_distance_cm), offset_cm))};
 }
 
-/// Its axis at each angle. A source with no axis gives its middle, with no direction.
+/// Returns a source's axis at each angle. A source with no axis gives its middle, with no direction.
 std::vector<Ray> beam_axes_of(const Source& source) {
   if (source.is<PointSource>() || source.is<VolumeSource>()) {
     Point middle_cm{};

@@ -22,9 +22,10 @@ bool is_patient_world(const std::string& configuration_text, const std::string& 
   return phantom && (phantom->find("ct") || phantom->find("labels"));
 }
 
-/// Of the peak.
+/// A voxel is hot from this share of the peak up.
 constexpr double kHotShare = 0.8;
-/// Below this share of the scored voxels above half of the peak, as around a seed, a linear wash is a dot.
+/// Below this share of the scored voxels above half of the peak, as around a seed, a linear colour wash would
+/// show only a dot.
 constexpr double kFewHighDoseVoxels = 3e-4;
 
 /// The hot voxel that is nearest to the middle of them all. The hottest lies anywhere in an even field.
@@ -102,7 +103,7 @@ std::vector<ReportFact> facts_of(const Doses& result, const std::string& prescri
 
 constexpr std::size_t kMaxListedSources = 100;
 constexpr std::size_t kMaxRaysOfASource = 200;
-/// More would hide the phantom. Each source gets one at least.
+/// More rays would hide the phantom. Each source gets one at least.
 constexpr std::size_t kRaysInAll = 600;
 
 ReportFact describe(std::size_t index, const SourceEntry& entry) {

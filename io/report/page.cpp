@@ -53,8 +53,8 @@ std::string skeleton() {
   return page;
 }
 
-/// How well a grid packs depends on its noise, so this tries. If it is too large, the digits that are
-/// only noise go first, and then the blocks grow by as much as was too much.
+/// How well a grid packs depends on its noise, so this finds out by trial. If it is too large, the digits
+/// that are only noise go first, and then the blocks grow in proportion to the excess.
 std::string fit_grids(const ReportContent& content, std::size_t room, Blocks& blocks) {
   for (bool is_rounded = false;;) {
     const auto parts = pack_grids(content, blocks, is_rounded);

@@ -22,15 +22,15 @@ using VoxelValue = std::function<double(std::size_t)>;
 
 /// A quantity that is never negative. It gets a row of slices and a place in the read-out.
 struct ReportMap {
-  std::string key;  ///< The script gives "dose" and "uncertainty" more than that.
+  std::string key;  ///< The page's script treats "dose" and "uncertainty" specially.
   std::string title;
   std::string unit;
   std::string caption;
-  int digits = 3;  ///< Significant ones, kept to half a unit of the last.
+  int digits = 3;  ///< Significant digits, kept to half a unit of the last.
   bool is_logarithmic = false;
   VoxelValue value;
-  VoxelValue weight;  ///< In the mean over a block of voxels.
-  /// By what share a value may be rounded, if that saves the page from blocks. May be empty.
+  VoxelValue weight;  ///< A voxel's weight in the mean over a block of voxels.
+  /// The share by which a value may be rounded, if that avoids averaging voxels into blocks. May be empty.
   VoxelValue tolerance{};
 };
 
@@ -76,9 +76,9 @@ struct ReportContent {
   std::vector<std::string> material_names;
   std::vector<ScoredRegion> regions;
 
-  std::optional<ReportDose> dose;  ///< After a run.
+  std::optional<ReportDose> dose;  ///< Only after a run.
   std::vector<ReportMap> maps;
-  std::vector<ReportBeam> beams;  ///< Before one.
+  std::vector<ReportBeam> beams;  ///< Only before a run.
 };
 
 inline constexpr std::size_t kMaxReportBytes = 15'000'000;
@@ -92,7 +92,7 @@ std::vector<ReportMap> maps_of(const Doses& result, std::string_view dose_unit);
 
 // Sources as lines, to draw on the phantom.
 
-/// Particles as the transport samples them.
+/// Returns the tracks of some particles, as transport samples them.
 std::vector<Segment> rays_of(const Source& source, const Grid& grid, std::size_t count);
 
 /// A beam's field or, if it turns, its field at several angles. Other sources have none.

@@ -12,8 +12,8 @@
 
 namespace voxdose {
 
-// Numbers as short text for a page; page/data.js undoes it. All of it is deflated and in Base64, so nothing
-// that a user wrote ever meets the HTML parser.
+// Encodes numbers as short text for a page; page/data.js decodes it. All of it is deflated and in Base64, so
+// nothing that a user wrote ever meets the HTML parser.
 
 /// Code 0 is zero, and code c stands for exp((top - c) * step). So 1 is kept exactly.
 struct LogScale {
@@ -29,13 +29,13 @@ struct LogScale {
 
 std::string pack_text(std::string_view text);
 std::string pack_labels(std::span<const std::uint8_t> labels);
-/// As differences, which are small where the values are smooth.
+/// Packs codes as differences, which are small where the values are smooth.
 std::string pack_codes(std::span<const std::uint16_t> codes);
 std::string pack_counts(std::span<const std::uint32_t> counts);
 
 // The data of a page. Private to io/report.
 
-/// Packed, by the name under which the script looks for it.
+/// The packed data, by the names under which the page's script looks for it.
 using ReportParts = std::map<std::string, std::string>;
 
 /// The parts that do not depend on the blocks: texts, tables, DVHs and beams. They stay under half of a page.

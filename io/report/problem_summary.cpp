@@ -54,7 +54,7 @@ void add_radiations(TextReport& text, std::size_t index, const SourceEntry& entr
   }
 }
 
-/// From 0 up to 360.
+/// Brings an angle into [0, 360).
 double on_dial(double angle_deg) { return angle_deg - 360 * std::floor(angle_deg / 360 + 1e-9) + 0.0; }
 
 void add_angles(TextReport& text, const Source& source, std::optional<double> gantry_deg) {

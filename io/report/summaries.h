@@ -41,8 +41,8 @@ std::string format_physics(bool electron_transport, const TransportLimits& limit
 /// Such as "7.4e+08 histories/s  uncertainty 1.3%  ETA 12 s".
 std::string format_progress(const Progress& progress);
 
-/// A result that has just been made. `state` is that of its run, unless it was merged, and `path` its file,
-/// if any.
+/// Describes a result that has just been made. `state` is that of its run, unless it was merged, and `path`
+/// its file, if any.
 std::string describe_run(const Result& result, const RunState* state, const std::string& path);
 void add_region_table(TextReport& text, std::span<const RegionSummary> regions, std::string_view unit,
                       bool has_uncertainty);
@@ -52,18 +52,19 @@ std::string describe_doses(const Doses& result, const DoseScale& scale, bool as_
 /// Throws InputError if the point has no known dose.
 std::string describe_point(const DoseGrid& grid, const Point& position_cm, const DoseScale& scale,
                            bool as_json);
-/// It borrows the doses. `path` is that of their file, and `prescription` as the user typed it, or empty.
+/// Returns the content of a result's report, which borrows the doses. `path` is that of their file, and
+/// `prescription` as the user typed it, or empty.
 ReportContent page_of(const Doses& result, const DoseScale& scale, const std::string& path,
                       const std::string& prescription);
 
-/// A problem as it was understood, before any transport.
+/// Describes a problem as it was understood, before any transport.
 std::string describe_problem(const Configuration& configuration, const Problem& problem,
                              const std::optional<HistoryPlan>& plan, std::size_t host_bytes);
 /// Draws the sources and the regions on the phantom. It borrows the problem.
 ReportContent page_of(const Configuration& configuration, const Problem& problem);
 
 struct ComparedDoses {
-  std::string evaluated;  ///< The names of the two.
+  std::string evaluated;  ///< The names of the two doses.
   std::string reference;
   std::string layout;  ///< How the reference lies on the evaluated grid, in words.
   Criteria criteria;

@@ -26,7 +26,7 @@ template <class T>
 H5::DataSet write_grid(const H5::Group& group, const char* name, const Grid& grid, T fill,
                        const RowSource<T>& source);
 
-/// As z, y, x. Throws H5::Exception unless it has three axes.
+/// Returns a dataset's shape as z, y, x. Throws H5::Exception unless it has three axes.
 std::array<hsize_t, 3> shape_of(const H5::DataSet& dataset);
 bool has_shape(const H5::DataSet& dataset, const Grid& grid);
 

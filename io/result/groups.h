@@ -14,7 +14,7 @@
 
 namespace voxdose::hdf5 {
 
-// The group /sums, both ways, less the regions' part.
+// Writing and reading the group /sums, except for the regions' part.
 
 void write_sums(const H5::Group& group, const GridWriter& grids, const Sums& sums, const RunRecord& record);
 
@@ -24,7 +24,7 @@ void read_coverage(const H5::Group& group, RunRecord& record);
 /// Adds all but the count of histories, a chunk at a time.
 void add_sums(const H5::Group& group, const Grid& grid, Sums& sums);
 
-// The groups /regions and /masks, both ways.
+// Writing and reading the groups /regions and /masks.
 
 /// Writes nothing if there are none. Their integer sums go in the group /sums, which must exist.
 void write_regions(const H5::Group& root, std::span<const ScoredRegion> regions, const Sums& sums);
@@ -36,7 +36,7 @@ std::vector<ScoredRegion> read_regions(const H5::Group& root, const Grid& grid);
 /// Adds the integer sums that the group /sums has for these regions, which it finds by name.
 void add_region_sums(const H5::Group& group, std::span<const ScoredRegion> regions, Sums& sums);
 
-// The groups /influence and /sums/influence, both ways.
+// Writing and reading the groups /influence and /sums/influence.
 
 inline constexpr std::array kImageAxes = {"x", "y", "z"};
 

@@ -7,7 +7,7 @@
 namespace voxdose::hdf5 {
 namespace {
 
-/// Of variable length, since a fixed-length attribute may not pass 64 kB.
+/// Returns a string type of variable length, since a fixed-length attribute may not pass 64 kB.
 H5::StrType text_type() {
   H5::StrType type(H5::PredType::C_S1, H5T_VARIABLE);
   type.setCset(H5T_CSET_UTF8);

@@ -19,9 +19,9 @@ namespace voxdose::hdf5 {
 
 inline constexpr const char* kDoseUnits = "Gy/history";
 
-/// For calls that the C++ interface lacks. Throws H5::Exception.
+/// Checks the status of a call to HDF5's C interface, for what its C++ interface lacks. Throws H5::Exception.
 void check(herr_t status, const char* call);
-/// For what a sound file must satisfy. Throws H5::Exception, with `otherwise` as its detail.
+/// Asserts something that holds in any undamaged file. Throws H5::Exception, with `otherwise` as its detail.
 void require(bool holds, std::string_view otherwise);
 
 /// A result never changes under its name, so it needs no lock. Some file systems have none to give, and h5py

@@ -18,7 +18,7 @@ namespace voxdose::hdf5 {
 /// damaged, which is what an H5::Exception from `read` is taken to mean.
 void with_result(const std::filesystem::path& path, const std::function<void(const H5::Group&)>& read);
 
-/// Less what /sums holds.
+/// Reads the run's record, except for the part that /sums holds.
 RunRecord read_record(const H5::Group& root);
 Grid read_grid(const H5::Group& root);
 

@@ -17,9 +17,9 @@ class JsonNode;
 
 inline constexpr std::uint64_t kResultFormatVersion = 2;
 
-/// These write over the file, and throw std::runtime_error if that fails. `save_result` in io/job is safer.
+/// These write over the file, and throw std::runtime_error if that fails. ResultOutput in io/job is safer.
 void write_result(const std::filesystem::path& path, const Result& result);
-/// For doses that `apply_weights` has made.
+/// Writes doses that `apply_weights` has made.
 void write_result(const std::filesystem::path& path, const Doses& weighted);
 
 /// The size of a result in which every voxel scored, without any influence matrix.
@@ -34,7 +34,7 @@ Doses read_doses(const std::filesystem::path& path);
 InfluenceMatrix read_influence_matrix(const std::filesystem::path& path);
 [[noreturn]] void refuse_without_matrix(std::string_view where);
 
-/// For resuming and merging. It reads the voxels only when they are needed, a chunk at a time.
+/// Opens a result for resuming or merging. It reads the voxels only when they are needed, a chunk at a time.
 EarlierRun read_earlier_run(const std::filesystem::path& path);
 
 /// Whether the file is empty, is HDF5, or has a name that says so. A damaged result passes.

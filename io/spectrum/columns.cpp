@@ -18,7 +18,7 @@ namespace {
 
 constexpr double kEqualWidthTolerance = 0.02;
 constexpr double kLeastMcGpuTopEv = 1000;
-/// Of its energy. Whether a narrower bin is a line makes next to no difference to a dose.
+/// A share of the bin's energy. Whether a narrower bin is a line makes next to no difference to a dose.
 constexpr double kNarrowBinShare = 0.1;
 
 struct Layout {
@@ -56,7 +56,7 @@ std::vector<std::size_t> spectrum_columns(const Table& table, const std::vector<
 
 Layout layout_of(const Table& table) {
   Cells cells = table.header();
-  // Whatever a title says of the weights must still be heard.
+  // Whatever a title says of the weights still applies.
   if (cells.back().empty() && !table.titles().empty() &&
       ColumnName(table.titles().back()).is_energy_fluence())
     cells.back() = table.titles().back();

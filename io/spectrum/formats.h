@@ -32,21 +32,21 @@ std::vector<FileBin> bins_between(const std::vector<FileBin>& points);
 /// weights are per energy, which gives that bin none.
 std::vector<FileBin> bins_below(std::vector<FileBin> rows, double lowest, bool may_repeat);
 
-/// What the file says, and else the hints. Throws InputError where they disagree.
+/// Returns what the file says, completed by the hints. Throws InputError where they disagree.
 SpectrumHints combined(const SpectrumHints& from_file, const SpectrumHints& hints,
                        const std::string& file_name);
 
 std::string_view unit_name(EnergyUnit unit);
 
-/// Nothing, unless the text is laid out as EGSnrc's spectra are.
+/// Returns nothing unless the text is laid out as EGSnrc's spectra are.
 std::optional<SpectrumFile> parse_egsnrc_spectrum(std::string_view text, const std::string& file_name,
                                                   const SpectrumHints& hints);
 
-/// Nothing, unless the text has the parameters of a TOPAS source's spectrum.
+/// Returns nothing unless the text has the parameters of a TOPAS source's spectrum.
 std::optional<SpectrumFile> parse_topas_spectrum(std::string_view text, const std::string& file_name,
                                                  const SpectrumHints& hints);
 
-/// Nothing, unless the first row is GATE's mode and lowest energy.
+/// Returns nothing unless the first row is GATE's mode and lowest energy.
 std::optional<SpectrumFile> as_gate_spectrum(const Table& table, const std::string& file_name,
                                              const SpectrumHints& hints);
 
@@ -76,13 +76,14 @@ class ColumnName : public ColumnHeading {
   [[nodiscard]] bool is_edge() const;
   [[nodiscard]] bool is_uncertainty() const;
 
-  // Of a column of weights.
+  // These are for a column of weights.
   [[nodiscard]] std::optional<bool> is_per_energy() const;
   [[nodiscard]] bool is_energy_fluence() const;
-  /// Such as "intensity", which stands for particles in some fields and for their energy in others.
+  /// Whether it is a name such as "intensity", which stands for particles in some fields and for their energy
+  /// in others.
   [[nodiscard]] bool may_count_energy() const;
   [[nodiscard]] bool is_not_a_spectrum() const;
-  /// Such as "yield", which tables of a nuclide's lines have.
+  /// Whether it is a name such as "yield", which tables of a nuclide's lines have.
   [[nodiscard]] bool suggests_lines() const;
 };
 

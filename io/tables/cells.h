@@ -24,7 +24,7 @@ Cells split_cells(std::string_view line, char separator, std::size_t max_cells);
 /// Comments start with #. A spreadsheet's errors do too, but are not comments: they must not hide a row.
 bool is_comment(std::string_view line);
 
-/// Such as "n/a", "nan" or a spreadsheet's error.
+/// Whether the cell is a placeholder such as "n/a", "nan" or a spreadsheet's error.
 bool is_missing_number(std::string_view cell);
 
 /// What one cell says, before the rest of its table shows which mark is the decimal one.
@@ -62,19 +62,18 @@ class ColumnHeading {
   [[nodiscard]] std::string bare() const;
   [[nodiscard]] bool has(std::initializer_list<std::string_view> any_word) const;
 
-  /// Such as "(mm)" or "%".
+  /// Whether it is only a unit, such as "(mm)" or "%".
   [[nodiscard]] bool is_unit() const;
-  /// Such as "Remarks" or "Spot no.": the column tells rows apart, and holds no quantity.
+  /// Whether it names a column that holds no quantity, such as "Remarks" or "Spot no.".
   [[nodiscard]] bool is_label() const;
-  /// If this is `name`, such as "x_cm", in any unit of its kind: what turns its numbers into that name's
-  /// unit.
+  /// If this heading is `name`, such as "x_cm", in any unit, returns the factor to the unit of `name`.
   [[nodiscard]] std::optional<double> factor_to(std::string_view name) const;
 
  private:
   std::string text_;
 };
 
-/// Such as "85%", which could stand for 85 or for 0.85.
+/// Whether the cell is like "85%", which could stand for 85 or for 0.85.
 bool is_percentage(std::string_view cell);
 [[noreturn]] void refuse_percentage(const std::string& where, std::string_view cell);
 

@@ -18,10 +18,10 @@ namespace {
 struct Column {
   std::size_t index;
   std::string_view name;
-  double factor;  ///< To the name's unit.
+  double factor;  ///< The factor to the name's unit.
 };
 
-/// std::vector<std::string_view> may come before the name, as in "Fan angle (deg)".
+/// Words may come before the name, as in "Fan angle (deg)".
 std::optional<double> factor_after_words(const std::string& cell, std::string_view name) {
   if (ColumnHeading(cell).has({"error", "uncertainty", "sigma", "sd", "std", "per"})) return std::nullopt;
   for (const std::string_view word : words_of(cell)) {

@@ -53,14 +53,15 @@ std::optional<SpotField> field_of_column(std::string_view name) {
   return std::nullopt;
 }
 
-/// Remarks or an index. Cells such as "5 mm" are neither.
+/// Whether the column holds remarks or an index. Cells such as "5 mm" are neither.
 bool may_skip(const Table& table, std::size_t column) {
   const std::string& name = table.header()[column];
   return ColumnHeading(name).is_label() || (name.empty() && table.counts_rows(column)) ||
          (table.is_remarks(column) && table.cell(0, column).find_first_of("0123456789") != 0);
 }
 
-/// With their columns. An unknown column of numbers could be a misspelt field, so it is refused.
+/// Returns the table's fields with their columns. An unknown column of numbers could be a misspelt field, so
+/// it is refused.
 std::vector<std::pair<std::size_t, SpotField>> fields_of(const Table& table) {
   std::vector<std::pair<std::size_t, SpotField>> fields;
   for (std::size_t column = 0; column < table.header().size(); ++column) {

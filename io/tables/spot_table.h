@@ -17,7 +17,7 @@ inline constexpr std::size_t kMaxSpotTableBytes = 64'000'000;
 struct SpotField {
   std::string_view name;
   double least, most;  ///< In the name's unit.
-  double scale;        ///< To the Spot's unit.
+  double scale;        ///< The factor to the Spot's unit.
   double& (*place)(Spot&);
 
   /// Throws InputError, naming `where`, if the value is out of range.

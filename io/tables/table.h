@@ -17,13 +17,13 @@ namespace voxdose {
 struct TableShape {
   std::size_t max_rows = 100'000;
   std::size_t max_columns = 100;
-  std::size_t first_line = 1;  ///< Of the text, in its file.
+  std::size_t first_line = 1;  ///< The line of its file at which the text starts.
   /// All cells hold one quantity, and their place is their meaning. A row may then be a single number.
   bool is_matrix = false;
 };
 
-/// Cells are parted by tabs, semicolons, bars, commas or spaces. Titles above the table, empty rows, comments
-/// and totals below it are skipped. Everything throws InputError.
+/// Cells are separated by tabs, semicolons, bars, commas or spaces. Titles above the table, empty rows,
+/// comments and totals below it are skipped. Everything throws InputError.
 class Table {
  public:
   using HeaderTest = std::function<bool(const Cells&)>;
@@ -40,7 +40,7 @@ class Table {
   /// The lines above the numbers that hold words, in a table that starts at its numbers.
   [[nodiscard]] const Cells& titles() const { return titles_; }
   [[nodiscard]] std::size_t rows() const { return rows_.size(); }
-  /// Without the empty cells at the row's end.
+  /// The number of cells in a row, without empty ones at its end.
   [[nodiscard]] std::size_t width(std::size_t row) const { return rows_[row].width; }
   [[nodiscard]] std::string where_header() const { return where(header_line_); }
   [[nodiscard]] std::string where_row(std::size_t row) const { return where(rows_[row].line.number); }
@@ -50,9 +50,9 @@ class Table {
   [[nodiscard]] double number(std::size_t row, std::size_t column) const;
   [[nodiscard]] std::vector<double> numbers(std::size_t column) const;
 
-  /// The column has no number, or is named as one of remarks or labels.
+  /// Whether the column has no number, or is named as one of remarks or labels.
   [[nodiscard]] bool is_remarks(std::size_t column) const;
-  /// The column goes up by 1 from 0 or 1.
+  /// Whether the column goes up by 1 from 0 or 1.
   [[nodiscard]] bool counts_rows(std::size_t column) const;
   /// Refuses rows and last columns of empty cells, which in a matrix could be margins or zeros.
   void refuse_blanks() const;
@@ -69,7 +69,7 @@ class Table {
   };
   /// What the numbers of a column, or of the table, show about their marks.
   struct Marks {
-    bool point = false, comma = false;  ///< Is a decimal mark.
+    bool point = false, comma = false;  ///< Whether each is used as a decimal mark.
     bool grouped = false;               ///< Some number has a mark for thousands.
     double largest_unmarked = 0;
 
@@ -101,7 +101,7 @@ class Table {
   std::vector<Figure> figures_;
   std::vector<Marks> column_marks_;
   Marks marks_;
-  std::size_t blank_line_ = 0;  ///< The first with separators only, unless it sets off a title.
+  std::size_t blank_line_ = 0;  ///< The first line of separators only, unless it sets off a title.
 };
 
 }  // namespace voxdose

@@ -231,7 +231,8 @@ Table::Table(std::string_view text, std::string file_name, const TableShape& sha
   }
 }
 
-/// As in a file typed by hand: some row has numbers parted by spaces, or by several tabs.
+/// Whether tabs only align the columns, as in a file typed by hand: some row has numbers separated by spaces,
+/// or by several tabs.
 bool Table::tabs_only_align(Lines lines) const {
   bool is_uneven = false;
   std::size_t width = 0;
@@ -281,7 +282,7 @@ bool Table::take_units(const Cells& cells, Lines below) {
   return is_units;
 }
 
-/// A first row with a slip in it must not vanish as a title.
+/// A first row with a typing error must not vanish as a title.
 void Table::refuse_damaged_row(std::span<const Line> above, std::size_t numbers) const {
   for (std::size_t i = above.size(); i-- > 0;) {
     const Line* const line = &above[i];

@@ -1,4 +1,4 @@
-"""Writes protons.txt: the nuclear models of sim/physics/proton, fitted to cross sections and reaction products."""
+"""Writes protons.txt: the nuclear models of sim/physics/proton, fitted to cross sections and products."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,8 +57,8 @@ class Products:
 def fit_elastic(z: int, weight: float, energy_mev: float, table: Array) -> list[float]:
     """Fits nuclear elastic scattering, and returns its cross section in barn and its rms q in MeV/c.
 
-    The Coulomb law of sim/physics/proton/coulomb.h is subtracted from the tabulated cross section. The excess is
-    fitted with an exponential in the square of the momentum transfer q.
+    The Coulomb law of sim/physics/proton/coulomb.h is subtracted from the tabulated cross section. The
+    excess is fitted with an exponential in the square of the momentum transfer q.
     """
     momentum = np.sqrt(energy_mev * (energy_mev + 2 * PROTON_MEV))
     beta = momentum / (energy_mev + PROTON_MEV)

@@ -16,7 +16,8 @@ struct alignas(8) AliasColumn {
 /// The weights are not negative, and not all zero.
 std::vector<AliasColumn> make_alias_table(std::span<const double> weights);
 
-/// The word's leading part picks the column, and what is left of it picks within the column.
+/// Draws an index from one random word. The word's leading part picks the column, and what is left of it
+/// picks within the column.
 HOST_DEVICE uint32_t sample_alias(const AliasColumn* columns, uint32_t count, uint32_t word) {
   const uint64_t product = uint64_t{word} * count;
   const auto index = static_cast<uint32_t>(product >> 32);
@@ -24,7 +25,7 @@ HOST_DEVICE uint32_t sample_alias(const AliasColumn* columns, uint32_t count, ui
   return static_cast<uint32_t>(product) < column.threshold ? index : column.other;
 }
 
-/// With a word for each choice, for a table of so many columns that one word would be too coarse.
+/// Draws an index from two random words, for a table of so many columns that one word would be too coarse.
 HOST_DEVICE uint32_t sample_alias(const AliasColumn* columns, uint32_t count, uint32_t first,
                                   uint32_t second) {
   const uint64_t product = uint64_t{first} * count + (uint64_t{second << 16} * count >> 32);

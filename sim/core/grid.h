@@ -43,7 +43,7 @@ struct VoxelRun {
 };
 static_assert(kMaxVoxels <= UINT32_MAX);
 
-/// A set of voxels. Its memory goes with its surface, not with the grid.
+/// A set of voxels. Its memory grows with its surface, not with the grid.
 class Mask {
  public:
   /// Runs must come in rising order, and may not overlap.

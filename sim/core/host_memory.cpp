@@ -44,7 +44,7 @@ constexpr CgroupFiles kCgroupV1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
 constexpr CgroupFiles kCgroupV2{"sys/fs/cgroup", "memory.max", "memory.current", "active_file",
                                 "inactive_file"};
 
-/// A limit on any ancestor binds too.
+/// Returns the memory that a control group has left. A limit on any ancestor applies too.
 std::size_t left_in_cgroup(const fs::path& root, const CgroupFiles& files, fs::path group) {
   std::size_t left = kUnlimited;
   for (;; group = group.parent_path()) {

@@ -44,7 +44,7 @@ class VoxelFinder {
   explicit VoxelFinder(const Lattice& lattice);
 
   [[nodiscard]] Point coordinates(const Point& position_cm) const;
-  /// An index into the image's values; nothing outside it.
+  /// Returns an index into the image's values, or nothing outside the image.
   [[nodiscard]] std::optional<std::size_t> voxel_at(const Point& position_cm) const;
 
  private:
@@ -70,8 +70,8 @@ struct Shears {
 
 Shears shears_of(const Lattice& lattice);
 
-/// Takes out what is only the rounding of a file's numbers: a slant, or a difference between voxels, that
-/// moves none by more than a fiftieth of its size.
+/// Removes irregularities that come only from the rounding of a file's numbers: a slant, or a difference
+/// between voxels, that moves none by more than a fiftieth of its size.
 Lattice tidied(Lattice lattice);
 
 }  // namespace voxdose

@@ -20,13 +20,13 @@ inline Point cross(const Point& a, const Point& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
-/// Divides, rather than scales, so that a vector along an axis comes out exactly.
+/// Returns the unit vector. It divides by the length, so that a vector along an axis comes out exactly.
 inline Point unit(const Point& a) {
   const double size = length(a);
   return {a[0] / size, a[1] / size, a[2] / size};
 }
 
-/// Right-handedly about an axis of length 1. Quarter turns come out exactly.
+/// Rotates a vector right-handedly about an axis of length 1. Quarter turns come out exactly.
 inline Point turned(const Point& a, const Point& axis, double turns) {
   const double angle = 8 * std::atan(1.0) * turns;
   const bool is_quarter = 4 * turns == std::round(4 * turns);

@@ -22,8 +22,8 @@ class TableMemory {
     return static_cast<const T*>(place_bytes(table.data(), table.size() * sizeof(T)));
   }
 
-  /// The memory for the tables of one owner. It keeps its copies as long as that owner lives, so a later run
-  /// does not copy them again.
+  /// Returns the memory for the tables of one owner. It keeps its copies as long as that owner lives, so a
+  /// later run does not copy them again.
   virtual TableMemory& of(const std::shared_ptr<const void>& /*owner*/) { return *this; }
 
  private:

@@ -17,7 +17,7 @@ std::string lower_case(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
 
-/// Such as a tab or a line break, which no name may have.
+/// Whether the text has a control character, such as a tab or a line break, which no name may have.
 bool has_ascii_control(std::string_view text);
 
 /// Spells out control characters, those that reorder text, and bytes that are not UTF-8, so that the user's
@@ -27,7 +27,7 @@ std::string printable(std::string_view text);
 /// The user's text for a message: printable, shortened and in quotes.
 std::string in_quotes(std::string_view text);
 
-/// The candidate that `word` is most likely a slip for, if any is close.
+/// The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> candidates);
 

@@ -12,14 +12,14 @@ HOST_DEVICE Vec3 operator+(Vec3 a, Vec3 b) { return {a.x + b.x, a.y + b.y, a.z +
 HOST_DEVICE Vec3 operator-(Vec3 a, Vec3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 HOST_DEVICE Vec3 operator-(Vec3 a) { return {-a.x, -a.y, -a.z}; }
 HOST_DEVICE Vec3 operator*(float scale, Vec3 a) { return {scale * a.x, scale * a.y, scale * a.z}; }
-/// Axis by axis.
+/// Multiplies component by component.
 HOST_DEVICE Vec3 operator*(Vec3 a, Vec3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 HOST_DEVICE float dot(Vec3 a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 HOST_DEVICE float least(Vec3 a) { return lesser(a.x, lesser(a.y, a.z)); }
 HOST_DEVICE float greatest(Vec3 a) { return greater(a.x, greater(a.y, a.z)); }
 HOST_DEVICE Vec3 normalized(Vec3 a) { return inverse_sqrt(dot(a, a)) * a; }
 
-/// The sine of a polar angle. Angles travel as 1 - cos, which keeps small ones exact in float.
+/// The sine of a polar angle. Angles are passed as 1 - cos, which keeps small ones exact in float.
 HOST_DEVICE float sine_of(float one_minus_cos) {
   return sqrtf(greater(0, one_minus_cos * (2 - one_minus_cos)));
 }

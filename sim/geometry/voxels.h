@@ -19,8 +19,8 @@ VoxelsView empty_voxels_view(const Grid& grid);
 class Voxels {
  public:
   /// `kerma` holds each material's kilovoltage kerma per fluence, in any unit. Neighbours are unlike if it or
-  /// the density differs by more than half. Empty, it leaves the faces unmarked. `media` is for each voxel,
-  /// or empty if no electrons are followed.
+  /// the density differs by more than half. If it is empty, no faces are marked. `media` has each voxel's
+  /// medium, or is empty if no electrons are followed.
   Voxels(const Phantom& phantom, std::span<const Zone> zones, std::span<const float> kerma,
          std::span<const uint16_t> media);
 

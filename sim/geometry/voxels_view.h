@@ -34,7 +34,7 @@ struct Cell {
   }
 };
 
-/// For a position inside the grid.
+/// Returns the voxel of a position, which must be inside the grid.
 HOST_DEVICE Cell cell_at(Vec3 position) {
   return {static_cast<int>(position.x), static_cast<int>(position.y), static_cast<int>(position.z)};
 }
@@ -68,8 +68,8 @@ struct VoxelsView {
   int brick_row, brick_layer;  ///< Strides of `brick_starts`.
   const uint32_t* brick_starts;
   const Filling* fillings;
-  const uint16_t* zones;  ///< Laid out as `fillings`,
-  const uint16_t* media;  ///< and so are these.
+  const uint16_t* zones;  ///< Laid out as `fillings`.
+  const uint16_t* media;  ///< Laid out as `fillings`.
 
   [[nodiscard]] HOST_DEVICE Box bounds() const { return {{0, 0, 0}, extent}; }
   [[nodiscard]] HOST_DEVICE bool holds(Cell c) const {
@@ -79,7 +79,7 @@ struct VoxelsView {
     return below(c.x, shape.x) && below(c.y, shape.y) && below(c.z, shape.z);
   }
   [[nodiscard]] HOST_DEVICE Filling filling(Cell c) const { return read_only(fillings + place(c)); }
-  /// The box of photon tracking that holds the voxel.
+  /// The zone of Woodcock tracking that holds the voxel.
   [[nodiscard]] HOST_DEVICE uint32_t zone(Cell c) const { return read_only(zones + place(c)); }
   /// The index of the voxel's ElectronMedium.
   [[nodiscard]] HOST_DEVICE uint32_t medium(Cell c) const { return read_only(media + place(c)); }

@@ -53,8 +53,8 @@ class Hasher {
     XXH3_64bits_update(&state_, &value, sizeof value);
   }
 
-  /// As precisely as transport knows it: two machines' sines and logarithms may differ in a double's last
-  /// bit.
+  /// Hashes a number as a float, as transport uses it: two machines' sines and logarithms may differ in a
+  /// double's last bit.
   void add(double value) {
     const float rounded = value == 0 ? 0 : static_cast<float>(value);  // And -0 is 0.
     XXH3_64bits_update(&state_, &rounded, sizeof rounded);
@@ -98,7 +98,7 @@ class Hasher {
     add_all(density, elements, mean_excitation);
   }
 
-  /// Less its grid. Materials are numbered by the order of their hashes.
+  /// Hashes a phantom without its grid. Materials are numbered by the order of their hashes.
   void add(const Phantom& phantom) {
     const auto& [grid, materials, material, density] = phantom;
     std::vector<std::uint64_t> hashes(materials.size());

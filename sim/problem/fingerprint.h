@@ -13,7 +13,7 @@ namespace voxdose {
 /// are never added to each other.
 inline constexpr std::uint32_t kPhysicsRevision = 2;
 
-/// Makes a run's fingerprint: hashes of all that gives its sums their meaning, as "grid=... phantom=...".
+/// Makes a run's fingerprint: hashes of all the input that its sums depend on, as "grid=... phantom=...".
 /// Only runs with equal fingerprints may be resumed or merged. File names, materials' names, and the order of
 /// materials and of regions do not count.
 class Fingerprinter {
@@ -21,7 +21,7 @@ class Fingerprinter {
   /// Hashes the voxels and the regions, which takes the most time and need be done only once.
   explicit Fingerprinter(const Problem& problem);
 
-  /// `problem` may differ from the constructor's in its sources.
+  /// Returns the fingerprint. `problem` may differ from the constructor's in its sources.
   [[nodiscard]] std::string operator()(const Problem& problem, bool analog, bool uncertainty) const;
 
  private:
@@ -29,7 +29,7 @@ class Fingerprinter {
   std::uint64_t regions_hash_;
 };
 
-/// The parts in which two differ, such as "the sources".
+/// Names the parts in which two fingerprints differ, such as "the sources".
 std::vector<std::string_view> differences(std::string_view one, std::string_view other);
 
 }  // namespace voxdose

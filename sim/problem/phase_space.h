@@ -9,14 +9,14 @@
 
 namespace voxdose {
 
-/// With kMaxRecycle, these keep the count of a history's particles within 32 bits.
+/// Together, these two limits keep the count of a history's particles within 32 bits.
 inline constexpr std::size_t kMaxRecordsPerPrimary = 1'000'000;
 inline constexpr std::uint32_t kMaxRecycle = 1000;
 
 /// One particle, in the file's own coordinates.
 struct PhaseSpaceRecord {
   float x_cm = 0, y_cm = 0, z_cm = 0;
-  float u = 0, v = 0, w = 1;  ///< Of length 1.
+  float u = 0, v = 0, w = 1;  ///< Direction cosines.
   float energy_mev = 0;       ///< Kinetic, and within the physics tables.
   float weight = 1;           ///< Above 0.
   ParticleType particle = ParticleType::kPhoton;
@@ -29,20 +29,20 @@ struct PhaseSpaceChunk {
 };
 
 struct PhaseSpaceSummary {
-  std::uint64_t primaries = 0;  ///< Those that left no particle included.
+  std::uint64_t primaries = 0;  ///< Including primaries that left no particle.
   std::uint64_t particles = 0;
   /// The largest sum, over one primary's particles, of weight times energy; a positron's has 2mc^2 added.
   double max_primary_mev = 0;
-  /// A histogram for each kind of particle that occurs, which reaches its highest energy. The yield is their
-  /// weight per primary.
+  /// An energy histogram for each kind of particle in the file, up to that kind's highest energy. Its yield
+  /// is the total weight of those particles per primary.
   std::vector<Radiation> radiations;
-  std::array<std::uint64_t, 2> content_hash{};  ///< Of the records and their primaries.
-  /// Joins the seed. Otherwise two files would share the random numbers of each primary, and their doses
-  /// would agree better than their uncertainties say. It does not depend on the file's format.
+  std::array<std::uint64_t, 2> content_hash{};  ///< A hash of the records and their primaries.
+  /// Is added to the run's seed. Otherwise two files would share the random numbers of each primary, and
+  /// their doses would agree better than their uncertainties say. It does not depend on the file's format.
   std::uint64_t seed_salt = 0;
 };
 
-/// Particles on a disk, read a chunk at a time. History number i is primary number i.
+/// A phase-space file, read a chunk at a time. History number i is primary number i.
 class PhaseSpace {
  public:
   PhaseSpace() = default;

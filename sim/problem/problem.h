@@ -27,7 +27,7 @@ struct Phantom {
 
 double mass_g(const Mask& mask, const Phantom& phantom);
 
-/// A limit that is left out derives from the problem.
+/// Transport settings. A cut-off or threshold that is left out is derived from the problem.
 struct PhysicsSettings {
   bool electron_transport = true;
   std::optional<double> electron_cutoff_mev;  ///< Slower electrons finish along a straight line.
@@ -46,7 +46,7 @@ struct Region {
   Mask mask;
 };
 
-/// The index of `name` among the regions' names. Throws FieldError, naming `field`, if it is not there.
+/// Returns the index of `name` among the regions' names. Throws FieldError, naming `field`, if it is absent.
 std::size_t find_region(std::string_view name, std::span<const std::string> names, const std::string& field);
 
 /// The names of regions or materials.
@@ -63,7 +63,7 @@ inline constexpr std::size_t kMaxMatrixColumns = 100'000;
 /// An influence matrix has a column for each beamlet, point or spot of each source, in order.
 struct InfluenceSettings {
   double threshold = 0;  ///< Entries below this share of their column's highest dose are dropped.
-  std::vector<std::string> regions{};  ///< Only their voxels have rows. Empty for all voxels.
+  std::vector<std::string> regions{};  ///< Only these regions' voxels have rows. Empty for all.
 };
 
 struct Problem {
@@ -78,9 +78,9 @@ struct Problem {
 
 /// Throws FieldError for the first rule that the problem breaks. Transport relies on all of them.
 void validate(const Problem& problem);
-/// The same for all but the phantom's voxels and the regions' masks, so that it can come before they exist.
+/// Checks all but the phantom's voxels and the regions' masks, and so may be called before those exist.
 void validate_without_voxels(const Problem& problem);
-/// The same for the phantom's materials and voxels.
+/// Checks only the phantom's materials and voxels.
 void validate_voxels(const Phantom& phantom);
 
 /// Throws FieldError, naming `field`, unless the spot's energies lie within the physics tables.
@@ -89,7 +89,8 @@ void validate_energy(const Spot& spot, const std::string& field);
 /// If one source emits protons then all do, one in each history, through vacuum to the grid.
 bool has_protons(const Problem& problem);
 
-/// With phase spaces, the fewest primaries of any: no history has that number, or a higher one.
+/// Returns the number of primaries in the smallest phase space, which all history numbers must stay below.
+/// Nothing if there is no phase space.
 std::optional<std::uint64_t> history_limit(const Problem& problem);
 
 }  // namespace voxdose

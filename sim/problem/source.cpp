@@ -15,12 +15,12 @@ namespace {
 
 using namespace points;
 
-/// Of the rectangle between the field's centre and (x, y), with the sign of x y.
+/// Returns the area or solid angle of the rectangle from the field's centre to (x, y), with the sign of x y.
 double corner_size(const Source& source, double x, double y) {
   return !source.beam().diverges ? x * y : corner_solid_angle(x, y, source.placement.field_distance_cm);
 }
 
-/// Where `x` and `y` are in the plane of the field.
+/// Returns the fluence map's value at (x, y) in the plane of the field, or 0 outside the field.
 double relative_fluence(const Source& source, double x, double y) {
   const double u = x / source.beam().field_cm[0];
   const double v = y / source.beam().field_cm[1];

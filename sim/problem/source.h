@@ -18,7 +18,7 @@ namespace voxdose {
 
 // The sources of a Problem, as plain data. sim/setup/sources has functions that build them.
 
-/// Linear between its points.
+/// A function that is linear between its points.
 struct Curve {
   std::vector<double> x;  ///< Rising.
   std::vector<double> y;
@@ -27,24 +27,25 @@ struct Curve {
 /// The curve's value at x. Beyond its ends it is flat.
 double value_at(const Curve& curve, double x);
 
-/// Turns a beam, as placed, right-handedly about an axis, and moves it along that axis.
+/// A gantry arc or a CT helix: it turns a placed beam right-handedly about an axis, and moves it along that.
 struct Rotation {
-  Point axis{0, 0, 1};  ///< Of length 1.
+  Point axis{0, 0, 1};  ///< A unit vector.
   Point center_cm{};
   double feed_cm_per_turn = 0;
-  Curve output;  ///< Relative particles per angle against the angle in turns, from one end to the other.
+  /// Relative output (particles per angle) against the angle in turns, from one end to the other.
+  Curve output;
 };
 
 /// Where a source stands and how it faces. Point and volume sources use only the position.
 struct Placement {
   /// The point of emission, the centre of a parallel beam, or the origin of a phase space's coordinates.
   Point position_cm{};
-  /// The three are orthonormal. A phase space's x, y and z lie along the first axis, the second and the
-  /// direction.
+  /// The direction and the two axes are orthonormal. A phase space's x, y and z lie along the first axis, the
+  /// second and the direction.
   Point direction{0, 0, 1};
   Point first_axis{1, 0, 0};
   Point second_axis{0, 1, 0};
-  /// From the position to the plane in which a field's size, or the positions of spots, are given.
+  /// The distance to the plane in which a field's size, or the positions of spots, are given.
   double field_distance_cm = 0;
   std::optional<Rotation> rotation{};
 };
@@ -55,10 +56,12 @@ struct FluenceMap {
   std::vector<double> values;  ///< The first axis runs fastest. Empty for an even field.
 };
 
-/// A filter that absorbs photons and scatters none.
+/// A CT scanner's bowtie filter, which absorbs photons and scatters none.
 struct Bowtie {
   Material material;
-  Curve path_cm;  ///< Against the angle in radians from the beam's axis towards the field's first axis.
+  /// The path length through the filter, against the angle in radians from the beam's axis towards the
+  /// field's first axis.
+  Curve path_cm;
 };
 
 /// A field of particles, which diverge from the source's position or start parallel in its plane.
@@ -72,8 +75,8 @@ struct Beam {
   /// The collimator cuts the field from a wide beam that has crossed `Problem::outside`, and particles meet
   /// the grid only behind it. If false, the field is formed at the source.
   bool is_cut_at_collimator = false;
-  std::array<double, 2> focal_spot_cm{};  ///< Of a divergent beam: Gaussian FWHM along the two axes.
-  std::optional<Bowtie> bowtie{};         ///< Of a divergent beam.
+  std::array<double, 2> focal_spot_cm{};  ///< Gaussian FWHM along the two axes, if it diverges.
+  std::optional<Bowtie> bowtie{};         ///< Only for a divergent beam.
 };
 
 struct WeightedPoint {
@@ -88,17 +91,17 @@ struct PointSource {
 
 enum class VolumeForm : std::uint8_t { kVoxels, kBall, kCylinder };
 
-/// Coordinates u stand for origin_cm + u[0] step_cm[0] + u[1] step_cm[1] + u[2] step_cm[2]. Voxel i of an
-/// axis spans i - 1/2 to i + 1/2, so a box is one voxel. The ball is |u| < 1, and the cylinder has
-/// u[0]^2 + u[1]^2 < 1 and |u[2]| < 1.
+/// The distribution of a volume source. Coordinates u stand for origin_cm + u[0] step_cm[0] + u[1] step_cm[1]
+/// + u[2] step_cm[2]. Voxel i of an axis spans i - 1/2 to i + 1/2, so a box is one voxel. The ball is |u| <
+/// 1, and the cylinder has u[0]^2 + u[1]^2 < 1 and |u[2]| < 1.
 struct Volume {
   VolumeForm form = VolumeForm::kVoxels;
   Point origin_cm{};
   std::array<Point, 3> step_cm{};
   std::array<int, 3> shape{1, 1, 1};
   std::vector<float> activity{1};  ///< Relative, per voxel, the first axis fastest. None is negative.
-  std::vector<double>
-      slice_faces{};  ///< If the third axis has unequal voxels, the coordinates of their faces.
+  /// If the third axis has unequal voxels, the coordinates of their faces.
+  std::vector<double> slice_faces{};
   /// The activity is in matter even where the grid ends, so charged particles from there never reach the
   /// grid.
   bool lies_in_tissue = false;
@@ -109,7 +112,7 @@ struct VolumeSource {
   std::shared_ptr<const Volume> volume;
 };
 
-/// Replays recorded particles. It takes part in every history.
+/// Replays the particles of a phase-space file. Such a source takes part in every history.
 struct PhaseSpaceSource {
   std::shared_ptr<const PhaseSpace> file;  ///< Sources that read one file share one object.
   std::uint32_t recycle = 1;               ///< How often each of its particles is used.
@@ -120,7 +123,7 @@ struct SpotAxis {
   double position_cm = 0;  ///< In the plane at `Placement::field_distance_cm`.
   double sigma_cm = 0;
   double divergence_rad = 0;
-  double correlation = 0;  ///< Of place and slope.
+  double correlation = 0;  ///< Between a proton's position and its angle.
 };
 
 /// A Gaussian pencil beam of protons.
@@ -134,17 +137,19 @@ struct Spot {
 /// A scanned beam of protons. The spots start in the plane of the source's position.
 struct SpotSource {
   std::vector<Spot> spots;
-  /// For each axis: from the point that they fan out from to the plane of their positions; 0 if parallel.
+  /// For each axis: the distance from the scanning magnet (the virtual source) to the plane of the spots'
+  /// positions, or 0 if the spots are parallel.
   std::array<double, 2> scan_distance_cm{};
 };
 
 struct Source {
   std::variant<Beam, PointSource, VolumeSource, PhaseSpaceSource, SpotSource> kind = PointSource{};
   Placement placement{};
-  /// One, or those of a nuclide. Phase spaces and spots have their own particles, which these only sum up.
+  /// What it emits: one kind of particle, or a nuclide's emissions. Phase spaces and spots have their own
+  /// particles, and this is only a summary of them.
   std::vector<Radiation> radiations{};
-  /// Relative to the other sources, its share of the histories. For a phase space it is a factor on the
-  /// weights of its particles instead.
+  /// The source's share of the histories, relative to the other sources. For a phase space it is a factor on
+  /// the weights of its particles instead.
   double weight = 1;
 
   template <class SourceKind>
@@ -164,30 +169,32 @@ struct Source {
   [[nodiscard]] bool emits(ParticleType particle) const;
   /// A history draws one entry: one of a source's points or spots, or else the source as a whole.
   [[nodiscard]] std::size_t entry_count() const;
-  /// The columns that it has in an influence matrix.
+  /// The number of columns that the source has in an influence matrix.
   [[nodiscard]] std::size_t column_count() const;
 };
 
 /// The "type" of a configuration's source: two for Beam, then one for each other kind in order.
 inline constexpr std::array<std::string_view, 6> kSourceTypes = {"parallel", "divergent",   "point",
                                                                  "volume",   "phase_space", "spots"};
-/// An index into kSourceTypes.
+/// Returns the source's index in kSourceTypes.
 std::uint8_t type_number(const Source& source);
 inline std::string_view type_name(const Source& source) { return kSourceTypes.at(type_number(source)); }
 
 // The size of a beam's field is in steradians if it diverges, and in cm^2 if it is parallel.
 
-/// Of a rectangle from (0, 0) to (x, y), seen from `height` above (0, 0). It has the sign of x y.
+/// Returns the solid angle of a rectangle from (0, 0) to (x, y), seen from `height` above (0, 0). It has the
+/// sign of x y.
 double corner_solid_angle(double x, double y, double height);
 
-/// For each cell of the fluence map, its size times its value.
+/// Returns, for each cell of the fluence map, its size times its value.
 std::vector<double> fluence_map_shares(const Source& source);
 
-/// The particles that the beam emits for each one per steradian, or per cm^2, where its fluence map is 1.
+/// Returns the size of the field, weighted by its fluence map: the particles that the beam emits in all, if
+/// it emits one per steradian (or per cm^2) where the map is 1.
 double field_size(const Source& source);
 
-/// Particles per cm^2 at a point, for each one that the beam emits as placed, with nothing in their way.
-/// It takes the focal spot as a point.
+/// Returns the fluence at a point per particle that the beam emits, without rotation or attenuation. It takes
+/// the focal spot as a point.
 double beam_fluence_per_cm2(const Source& source, double size_of_field, const Point& at_cm);
 
 }  // namespace voxdose

@@ -75,16 +75,16 @@ Survey survey_doses(const Pairing& pairing, bool skips_flukes) {
   });
 }
 
-/// What follows from the two doses as wholes.
+/// The peak, scale and noise that are found from all points of the two doses.
 struct Scales {
-  double peak = 0;                ///< Of the reference.
+  double peak = 0;                ///< The reference's peak.
   double evaluated_factor = 1;    ///< Brings the evaluated dose to the reference's unit.
   double factor_uncertainty = 0;  ///< Relative.
-  /// Of the variance of the differences, if both doses have one.
+  /// The evaluated dose's share of the variance of the differences, if both doses have an uncertainty.
   std::optional<double> evaluated_noise_share;
   bool judges_air = false;
-  double roughness =
-      0;  ///< The noise that an evaluated dose with no uncertainty shows, as a share of the peak.
+  /// The noise that an evaluated dose with no uncertainty shows, as a share of the peak.
+  double roughness = 0;
 };
 
 Scales find_scales(const Survey& survey, const Criteria& criteria) {
@@ -296,7 +296,7 @@ struct PointSums {
 /// The last pass.
 struct Totals {
   PointSums pooled;        ///< Where the two doses pooled are above the threshold.
-  PointSums by_reference;  ///< Where the reference is.
+  PointSums by_reference;  ///< Where the reference is above it.
   GammaSummary gamma;      ///< With sums in place of the rate and the mean.
   std::size_t uncovered = 0;
   std::size_t in_air = 0;

@@ -20,13 +20,13 @@ struct Criteria {
   double scale_uncertainty = 0;
 };
 
-/// Evaluated less reference, as shares of the reference's peak.
+/// The evaluated dose minus the reference, as shares of the reference's peak.
 struct Differences {
   double mean = 0;
   double rms = 0;
   double largest = 0;  ///< By size, with its sign.
   Point largest_at_cm{};
-  double of_sums = 0;  ///< Not of the peak: the ratio of the two doses' sums, less 1.
+  double of_sums = 0;  ///< The ratio of the two doses' sums, minus 1. Not a share of the peak.
 };
 
 /// Differences over their combined standard errors.
@@ -46,17 +46,18 @@ struct GammaSummary {
 
 enum class Verdict : std::uint8_t {
   kAgree,     ///< The criteria are met, with no help from noise.
-  kDisagree,  ///< They are missed by more than noise can explain.
+  kDisagree,  ///< The criteria are missed by more than noise can explain.
   kTooNoisy
 };
 
 struct Comparison {
   Estimate reference_peak;
   Estimate evaluated_peak;  ///< Before any normalising.
-  /// Chosen by the two doses pooled: choosing by one would favour the points where its noise is upward.
+  /// The points compared. The two doses together choose them: choosing by one would favour the points where
+  /// its noise is upward.
   std::size_t points = 0;
-  std::size_t uncovered = 0;  ///< Those of them that the evaluated dose does not reach. They fail.
-  std::size_t outside = 0;    ///< All points that it does not reach, whatever their dose.
+  std::size_t uncovered = 0;  ///< Those points that the evaluated grid does not cover. They fail.
+  std::size_t outside = 0;    ///< All points that it does not cover, whatever their dose.
   std::size_t in_air = 0;     ///< Points above the threshold that were left out, being too noisy or set to 0.
   Differences differences;
   std::optional<ZScores> z_scores;  ///< Only if the standard errors are exact.
@@ -74,8 +75,8 @@ struct Comparison {
   Verdict verdict = Verdict::kDisagree;
 };
 
-/// Gamma searches `evaluated`. If the reference has no dose where the evaluated one reaches, only `outside`
-/// is set, and `points` is 0. It needs no memory to speak of.
+/// Compares two doses. The gamma search runs over `evaluated`. If the reference has no dose where the
+/// evaluated one reaches, only `outside` is set, and `points` is 0. It allocates little memory.
 Comparison compare_doses(const DoseGrid& evaluated, const Pairing& pairing, const Criteria& criteria);
 
 }  // namespace voxdose

@@ -25,7 +25,7 @@ class Axis {
   [[nodiscard]] const std::vector<double>& centres_cm() const { return centres_cm_; }
   [[nodiscard]] double width_cm(std::size_t index) const { return edges_cm_[index + 1] - edges_cm_[index]; }
   [[nodiscard]] double middle_cm() const { return (edges_cm_.front() + edges_cm_.back()) / 2; }
-  /// The outer faces count as inside, whichever way they were rounded.
+  /// Whether the position is on the axis. The outer faces count as inside, whichever way they were rounded.
   [[nodiscard]] bool holds(double cm) const;
   /// The voxel that holds the position, or else the nearest.
   [[nodiscard]] std::size_t index_at(double cm) const;
@@ -39,7 +39,7 @@ using Axes = std::array<Axis, 3>;
 
 Axes axes_of(const Grid& grid);
 
-/// Whether they have the same voxels, but for the rounding of a text file.
+/// Whether two grids have the same voxels, apart from the rounding of a text file.
 bool same_voxels(const Axes& a, const Axes& b);
 
 struct Estimate {
@@ -78,22 +78,23 @@ struct DoseGrid {
 /// The error of a sum of voxels is up to about this many times what it would be if they were independent.
 inline constexpr double kVoxelCorrelation = 3.3;
 
-/// A weighted mean of voxels. One track crosses many voxels, and how their errors go together is not scored.
-/// So `uncertainty`, which takes them as independent, is the mean's standard error only if `is_one_voxel`.
+/// A weighted mean of voxels. One track crosses many voxels, and the correlation of their errors is not
+/// scored. So `uncertainty`, which takes them as independent, is the mean's standard error only if
+/// `is_one_voxel`.
 struct Sample : Estimate {
-  double most_uncertainty = 0;  ///< What the standard error would be if the voxels all erred together.
+  double most_uncertainty = 0;  ///< What the standard error would be if the voxels were fully correlated.
   bool is_one_voxel = true;
 
-  /// The most that the standard error is likely to be.
+  /// Returns a likely upper bound on the standard error.
   [[nodiscard]] double cautious_error() const {
     return std::min(most_uncertainty, kVoxelCorrelation * uncertainty);
   }
 };
 
-/// The dose in a box about a point, or nothing if the point is outside the grid or its dose is not known.
-/// Along an axis where the box is wider than the voxel at the point, voxels are averaged by the length that
-/// lies in it. Along the others the dose is linear between centres, and constant from the last centre to the
-/// face.
+/// Returns the dose in a box about a point, or nothing if the point is outside the grid or its dose is not
+/// known. Along an axis where the box is wider than the voxel at the point, voxels are averaged by the length
+/// that lies in it. Along the others the dose is linear between centres, and constant from the last centre to
+/// the face.
 std::optional<Sample> sample(const DoseGrid& grid, const Point& centre_cm, const Point& box_cm = {});
 
 /// The median of `values` in the voxels that share a face with this one, or its own value if there are none.

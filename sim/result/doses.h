@@ -22,19 +22,19 @@ struct EnergyBalance {
   double escaped_mev = 0;
 };
 
-/// What the voxels lack in a dose that was made from a part of a matrix. Each region's `mean`, its energy
-/// over its mass, lacks nothing.
+/// What is missing from a dose that was made from an influence matrix with a threshold, or with rows for only
+/// some regions. Each region's `mean`, its energy over its mass, is complete.
 struct Omissions {
   std::vector<std::string> row_regions;  ///< The regions whose voxels have a dose. Empty if all voxels have.
   std::vector<std::uint8_t> scored;      ///< For each voxel, 1 in those regions. Empty if all have a dose.
   double threshold = 0;                  ///< Above 0, the doses of the voxels are too low.
-  std::optional<double> dropped_energy;  ///< The share that the threshold took. Format 1 does not have it.
+  std::optional<double> dropped_energy;  ///< The share lost to the threshold. Not in format 1.
 
   /// One sentence for each thing that the dose lacks.
   [[nodiscard]] Notes describe() const;
 };
 
-/// What a matrix leaves out, less `dropped_energy`, which depends on the weights.
+/// Returns what a matrix leaves out, except `dropped_energy`, which depends on the weights.
 Omissions omissions_of(const InfluenceSettings& matrix, std::span<const ScoredRegion> regions,
                        const Grid& grid);
 
@@ -51,25 +51,25 @@ struct Doses {
   std::vector<std::string> material_names;
   std::vector<ScoredRegion> regions;
   std::optional<MatrixSummary> matrix;
-  std::vector<double> weights;  ///< Those that `apply_weights` has just made the dose from.
+  std::vector<double> weights;  ///< The columns' weights, if `apply_weights` has just made the dose.
   Omissions omissions;
 
   /// Where this is false the dose is unknown, though `dose` holds 0.
   [[nodiscard]] bool is_scored(std::size_t voxel) const {
     return omissions.scored.empty() || omissions.scored[voxel] != 0;
   }
-  /// Whether all its voxels are. If not, only its `mean` is known: it has no DVH, minimum or maximum.
+  /// Whether all the region's voxels are scored. If not, only its `mean` is known: it has no DVH or extremes.
   [[nodiscard]] bool is_scored(const ScoredRegion& region) const;
 
   /// Throws InputError, naming `where`, if there is no such region.
   [[nodiscard]] const ScoredRegion& region(std::string_view name, const std::string& where) const;
-  /// It borrows from these doses.
+  /// Returns a view, which must not outlive this object.
   [[nodiscard]] VoxelDoses voxel_doses() const;
   [[nodiscard]] std::vector<RegionSummary> region_summaries() const;
 };
 
-/// Replaces a run's doses by those of its matrix, in Gy, when each column has so many histories. Throws
-/// InputError, naming `where`, if the weights do not fit the matrix.
+/// Replaces a run's doses by the weighted sum of its matrix's columns, in Gy. A weight is a number of
+/// histories. Throws InputError, naming `where`, if the weights do not fit the matrix.
 void apply_weights(Doses& doses, const InfluenceMatrix& matrix, std::vector<double> weights,
                    const std::string& where);
 
@@ -94,10 +94,11 @@ struct DoseFile {
   Omissions omissions{};
 };
 
-/// In Gy if the run says how many histories were delivered.
+/// Converts a result's doses for `compare`: to Gy, if the run says how many histories were delivered.
 DoseFile as_dose_file(Doses doses);
 
-/// Where the line through a point along an axis passes from air into matter, or else the grid's lower face.
+/// Returns the coordinate at which a line along the axis `down`, through the point, passes from air into
+/// matter, or the grid's lower face if it starts in matter. Throws InputError if there are several surfaces.
 double surface_along(const DoseFile& dose, std::size_t down, Point point_cm);
 
 }  // namespace voxdose

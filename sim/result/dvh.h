@@ -18,14 +18,14 @@ struct ScoredRegion : Region {
   Estimate mean;  ///< Its energy over its mass, in the unit of the voxels' doses.
 };
 
-/// How a region's volume is spread over dose. Each voxel has one dose throughout, and nothing is binned.
+/// A region's dose-volume histogram. Each voxel has one dose throughout, and nothing is binned.
 class Dvh {
  public:
   /// The mask may not be empty.
   Dvh(const Mask& mask, const DoseAt& dose_at);
 
-  /// The highest dose that this percentage of the volume reaches: 95 gives D95, 100 the minimum and 0 the
-  /// maximum. It reorders the doses, in linear time.
+  /// Returns the highest dose that this percentage of the volume reaches: 95 gives D95, 100 the minimum and 0
+  /// the maximum. It reorders the doses, in linear time.
   [[nodiscard]] double dose_covering(double percent);
   /// The same for many percentages, in rising order.
   [[nodiscard]] std::vector<double> doses_covering(std::span<const double> percents);
@@ -45,18 +45,18 @@ class Dvh {
 
 inline constexpr std::array kCoveredPercents = {98, 95, 50, 2};
 
-/// What follows from the doses of a region's voxels. All of it goes by volume.
+/// A region's dose statistics from its voxels, all weighted by volume.
 struct VoxelFigures {
   double mean = 0;
   double minimum = 0;
   std::array<double, kCoveredPercents.size()> covering{};
   std::optional<double> maximum;  ///< None if it would be noise in air; see find_maximum.
-  /// The share of the region's energy that its voxels lack. The mean makes up for it, and the rest is low.
+  /// The share of the region's energy that its voxels lack. The mean is corrected for it; the others are not.
   double missing_energy = 0;
 };
 
-/// Noise in air that lies above the region's maximum counts as that maximum. Nothing if the dose of any of
-/// the region's voxels is not known.
+/// Returns a region's DVH. Noise in air that lies above the region's maximum counts as that maximum. Nothing
+/// if the dose of any of the region's voxels is not known.
 std::optional<Dvh> region_dvh(const Mask& mask, const VoxelDoses& doses);
 
 /// One row of the table of regions.

@@ -16,7 +16,7 @@ namespace voxdose {
 /// Compressed sparse columns of doses, in Gy per history of each column.
 struct SparseColumns {
   std::size_t rows = 0;
-  std::vector<std::int64_t> starts{0};  ///< Of each column's entries, with one more for the end.
+  std::vector<std::int64_t> starts{0};  ///< Each column's first entry, and then the end.
   std::vector<std::int32_t> indices;    ///< The entries' rows, rising within a column.
   std::vector<double> dose;
   std::vector<double> uncertainty;
@@ -24,9 +24,9 @@ struct SparseColumns {
   [[nodiscard]] std::size_t columns() const { return starts.size() - 1; }
 };
 
-/// The problem has a matrix.
+/// The problem must have an influence matrix.
 MatrixLayout layout_of(const Problem& problem);
-/// For MatrixLayout::image_centres_cm.
+/// Returns an image's voxel centres as MatrixLayout::image_centres_cm has them.
 std::array<std::vector<double>, 3> rising_centres_cm(const Lattice& image);
 
 struct InfluenceMatrix {
@@ -34,7 +34,7 @@ struct InfluenceMatrix {
   MatrixLayout layout;
   SparseColumns voxels;
   std::vector<std::uint8_t> scored;  ///< For each voxel, 1 if it has a row. Empty if all have.
-  SparseColumns regions;             ///< Their mean doses, which no threshold touches.
+  SparseColumns regions;             ///< The regions' mean doses, with no threshold.
   std::vector<std::uint64_t> histories;
   /// The energy that a history of each column leaves in the rows: in its entries, and in those dropped.
   std::vector<double> kept_mev;
@@ -44,15 +44,15 @@ struct InfluenceMatrix {
 struct MatrixSummary {
   std::uint64_t columns = 0;
   std::uint64_t entries = 0;
-  std::uint64_t fewest_histories = 0;  ///< Of the columns that have any.
+  std::uint64_t fewest_histories = 0;  ///< In any column that was sampled.
   std::uint64_t unsampled_columns = 0;
   double threshold = 0;
-  double dropped_energy = 0;  ///< The share of that in the rows.
-  /// The share of a voxel's dose, in an average that weights each voxel by the square of its energy.
+  double dropped_energy = 0;  ///< The share of the rows' energy that the threshold dropped.
+  /// The share of a voxel's dose that was dropped, averaged with the square of each voxel's energy as weight.
   double dropped_high_dose = 0;
 };
 
-/// `sums` has columns.
+/// `sums` must have the columns of a matrix.
 MatrixSummary summarise_matrix(const Sums& sums, double threshold);
 
 struct WeightedDose {
@@ -60,13 +60,13 @@ struct WeightedDose {
   std::vector<double> uncertainty;
 };
 
-/// The dose in Gy when each column has so many histories. No history belongs to two columns, so for the
-/// counts that the run drew they are independent, and their variances add.
+/// Returns the weighted sum of the columns, in Gy. A weight is a number of histories. No history belongs to
+/// two columns, so for the counts that the run drew they are independent, and their variances add.
 WeightedDose apply_weights(const SparseColumns& matrix, std::span<const double> weights);
 
-/// In memory, an entry may be held once more on its way from the table.
+/// The memory for an entry, which may be held twice while it moves from the hash table to its column.
 inline constexpr std::size_t kMemoryPerMatrixEntry = 2 * sizeof(MatrixEntry);
-/// In a result file. Without a threshold its integers are kept too.
+/// The bytes for an entry in a result file. Without a threshold its integers are kept too.
 constexpr std::size_t stored_bytes_per_matrix_entry(bool has_threshold) { return has_threshold ? 20 : 48; }
 
 }  // namespace voxdose

@@ -20,7 +20,8 @@
 namespace voxdose {
 namespace {
 
-/// Every input's ranges. Throws InputError if two share a history, which would then count twice.
+/// Returns the ranges of histories of all inputs. Throws InputError if two share a history, which would then
+/// count twice.
 std::vector<HistoryRange> distinct_ranges(std::span<const EarlierRun> inputs) {
   std::vector<HistoryRange> ranges;
   std::vector<const EarlierRun*> owners;
@@ -57,7 +58,7 @@ void require_same_exposure(const EarlierRun& input, const EarlierRun& first) {
       first.name);
 }
 
-/// The first input's, but for what the others add.
+/// Returns the first input's record, with what the other inputs add to it.
 RunRecord merged_record(std::span<const EarlierRun> inputs) {
   const EarlierRun& first = inputs.front();
   RunRecord record = first.record;

@@ -12,7 +12,7 @@
 namespace voxdose {
 namespace {
 
-/// It moves a voxel half a metre from the origin by 0.05 mm.
+/// A tilt this small moves a voxel that is half a metre from the origin by 0.05 mm.
 constexpr double kMaxTilt = 1e-4;
 /// Filters and resampling undershoot beside an edge, by up to this share of the maximum. That is read as 0.
 constexpr double kUndershoot = 0.05;

@@ -12,9 +12,10 @@ namespace voxdose {
 
 /// One axis of a dose as a file stores it.
 struct StoredAxis {
-  Point direction{};               ///< A unit vector.
-  std::vector<double> offsets_cm;  ///< Of the voxels' centres from the origin, along the direction.
-  double lone_width_cm = 0;        ///< The width of the voxel, if there is only one.
+  Point direction{};  ///< A unit vector.
+  /// The distances of the voxels' centres from the origin, along the direction.
+  std::vector<double> offsets_cm;
+  double lone_width_cm = 0;  ///< The width of the voxel, if there is only one.
 };
 
 /// Reorders a dose whose axes lie along the world's in any order and sense, and resamples an oblique one; the

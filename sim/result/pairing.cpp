@@ -6,8 +6,8 @@
 namespace voxdose {
 namespace {
 
-/// With no densities and no uncertainties, all that gives away noise in air is that it has over twice the
-/// dose of its neighbours. So has the corner of a field, but that is little above the rest of the field.
+/// With no densities and no uncertainties, the only sign of noise in air is a voxel with over twice the dose
+/// of its neighbours. The corner of a field has that too, but is little above the rest of the field.
 double highest_credible_dose(const DoseGrid& grid) {
   constexpr double kMargin = 1.1;
   const bool is_line = std::ranges::count(grid.axes, std::size_t{1}, &Axis::size) >= 2;

@@ -13,15 +13,15 @@ namespace voxdose {
 /// The two doses at one of the reference's points.
 struct DosePair {
   Point position_cm{};
-  std::optional<Sample> evaluated;  ///< None where that dose does not reach.
+  std::optional<Sample> evaluated;  ///< None outside the evaluated grid.
   Estimate reference;
-  bool is_air = false;  ///< In each phantom that is known, and at least one is.
+  bool is_air = false;  ///< At least one phantom is known, and all that are known have air here.
 };
 
 /// The reference's points, worked out on demand. It borrows what it was made from.
 struct Pairing {
   std::size_t count = 0;
-  /// Nothing where the reference's dose is not known.
+  /// Returns the pair at an index, or nothing where the reference's dose is not known.
   std::function<std::optional<DosePair>(std::size_t)> at;
   /// Whether a high dose at this point may be noise in air, for all that the uncertainties can tell.
   std::function<bool(std::size_t)> may_be_fluke;

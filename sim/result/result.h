@@ -16,7 +16,7 @@ namespace voxdose {
 /// What a run gives: its exact integer sums, from which doses are derived on demand. Copies share the sums.
 struct Result {
   RunRecord record;
-  /// Of a result that was merged from files, the materials have only their names.
+  /// In a result that was merged from files, the materials have only their names.
   std::shared_ptr<const Phantom> phantom;
   std::shared_ptr<const Sums> sums;
   std::vector<ScoredRegion> regions;  ///< Their doses are in Gy per history.
@@ -30,17 +30,17 @@ struct Result {
   [[nodiscard]] bool has_uncertainty() const { return sums->has_squares && sums->histories > 1; }
   [[nodiscard]] EnergyBalance energy() const;
 
-  /// All voxels at once.
+  /// Returns the doses of all voxels, as floating-point grids.
   [[nodiscard]] Doses doses() const;
-  /// The regions' figures, in Gy if the record says how many histories were delivered.
+  /// Returns each region's dose statistics, in Gy if the record says how many histories were delivered.
   [[nodiscard]] std::vector<RegionSummary> region_summaries() const;
 
-  /// One entry of the influence matrix, in Gy per history of its column.
+  /// The dose and standard error of one entry of the influence matrix, in Gy per history of its column.
   [[nodiscard]] double dose(const MatrixEntry& entry) const;
   [[nodiscard]] double uncertainty(const MatrixEntry& entry) const;
-  /// The matrix without its entries, which may take much memory.
+  /// Returns the influence matrix without its entries, which may take much memory.
   [[nodiscard]] InfluenceMatrix influence_columns() const;
-  /// The whole matrix. The problem must have had one.
+  /// Returns the whole influence matrix. The problem must have had one.
   [[nodiscard]] InfluenceMatrix influence() const;
 
  private:
@@ -53,9 +53,9 @@ struct EarlierRun {
   RunRecord record;
   /// Adds the run's sums and its count of histories. `regions` gives the order of the regions in `sums`.
   std::function<void(std::span<const ScoredRegion> regions, Sums& sums)> add_to;
-  /// The phantom and the regions of a result, with no record or sums.
+  /// Returns the run's phantom and regions, as a result with no record or sums.
   std::function<Result()> geometry;
-  /// Sums of zero, of the size and kind that `add_to` needs.
+  /// Returns sums of zero, of the size and kind that `add_to` needs.
   std::function<Sums()> zero_sums;
 };
 
@@ -63,7 +63,7 @@ inline constexpr std::string_view kFinalMatrix =
     "its influence matrix has a threshold, which makes it final. To resume or merge runs, make them without "
     "one.";
 
-/// Throws InputError if the result is final.
+/// Wraps a result for resuming or merging. Throws InputError if its matrix has a threshold.
 EarlierRun as_earlier_run(const Result& result, const std::string& name);
 
 /// Throws InputError, saying what differs, unless the earlier sums may be added to those of the run that has

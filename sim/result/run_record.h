@@ -23,7 +23,7 @@ struct HistoryRange {
   friend auto operator<=>(const HistoryRange&, const HistoryRange&) = default;
 };
 
-/// Sorted, with neighbours joined, so that the list does not show how the histories were divided.
+/// Returns the ranges sorted, with neighbours joined, so that they do not show how a run was divided.
 std::vector<HistoryRange> joined(std::vector<HistoryRange> ranges);
 
 /// Two ranges, by their places in a list, that hold the same histories.
@@ -33,18 +33,19 @@ struct Overlap {
   HistoryRange shared;
 };
 
-/// With `across_seeds`, equal numbers are the same history whatever the seed, as they are in a phase space.
+/// Finds two ranges that share histories. With `across_seeds`, equal numbers are the same history whatever
+/// the seed, as they are in a phase space.
 std::optional<Overlap> find_overlap(std::span<const HistoryRange> ranges, bool across_seeds);
 
-/// What lets a run of beams calibrate the monitor units of another.
+/// The quality and output of a run's beams, with which it can calibrate the monitor units of another run.
 struct BeamOutput {
   std::string quality;  ///< Such as "divergent photons of mean energy 1.85 MeV". Empty if the sources differ.
-  double intensity =
-      0;  ///< Particles per steradian, per cm^2 or per primary for each history, over all beams.
-  double mean_mev = 0;  ///< Of the first beam's main particles.
+  /// Particles per steradian, per cm^2 or per primary for each history, over all beams.
+  double intensity = 0;
+  double mean_mev = 0;  ///< The mean energy of the first beam's main particles.
 };
 
-/// How a result's histories relate to the real world.
+/// A result's scale to Gy: the number of histories in the real irradiation.
 struct Exposure {
   std::optional<double> histories_delivered;
   /// The standard error of `histories_delivered`, as a share of it. All doses in Gy have this error in
@@ -59,7 +60,7 @@ std::string_view version();
 inline constexpr std::size_t kMaxRanges = 1'000'000;
 
 enum class StopReason : std::uint8_t {
-  kCheckpoint,  ///< It had not stopped.
+  kCheckpoint,  ///< The run had not stopped.
   kHistories,
   kTarget,
   kMaxSeconds,
@@ -69,16 +70,16 @@ enum class StopReason : std::uint8_t {
   kMerged,
 };
 
-/// As the result file has it.
+/// Returns the reason's name in a result file.
 std::string_view name_of(StopReason reason);
 std::optional<StopReason> stop_reason_named(std::string_view name);
 
 /// What a matrix's columns and rows stand for.
 struct MatrixLayout {
-  std::vector<std::uint32_t> source;  ///< Each column's place among the sources,
-  std::vector<std::uint32_t> part;    ///< and among that source's beamlets, positions or spots.
+  std::vector<std::uint32_t> source;  ///< For each column, the index of its source.
+  std::vector<std::uint32_t> part;    ///< For each column, its beamlet, position or spot in that source.
   double threshold = 0;
-  std::vector<std::string> row_regions{};  ///< Only their voxels have rows. Empty if all voxels have.
+  std::vector<std::string> row_regions{};  ///< Only these regions' voxels have rows. Empty for all.
   /// The rising voxel centres along x, y and z of the image that the phantom came from, on which a planning
   /// program has its structures. Empty without an image, or if that is oblique.
   std::array<std::vector<double>, 3> image_centres_cm{};
@@ -98,7 +99,7 @@ struct RunRecord {
   std::uint32_t physics_revision = 1;
   std::string description;
   std::string config;  ///< The resolved configuration as JSON, or empty if the problem was built in C++.
-  std::string device;  ///< Such as "CPU, 8 threads". Several are parted by semicolons.
+  std::string device;  ///< Such as "CPU, 8 threads". Several are separated by semicolons.
   std::uint64_t histories = 0;
   std::uint64_t seed = 0;  ///< With `first_history`, the start of the first range.
   std::uint64_t first_history = 0;
@@ -107,23 +108,24 @@ struct RunRecord {
   double transport_seconds = 0;
   std::uint64_t device_bytes = 0;
   TransportLimits limits;
-  /// Of a result that was read, only the frame of reference is known, unless `has_whole_patient`.
+  /// In a result that was read from a file, only the frame of reference is known, unless `has_whole_patient`.
   PatientIdentity patient{};
   bool has_whole_patient = false;  ///< As in a result that has not been saved, or one of format 1.
   RunEnding ending{};
   Exposure exposure{};
   std::vector<HistoryRange> ranges{};
   std::string fingerprint{};
-  bool shares_primaries =
-      false;  ///< With a phase space: equal history numbers then overlap whatever the seed.
+  /// With a phase space: equal history numbers then overlap whatever the seed.
+  bool shares_primaries = false;
   std::optional<MatrixLayout> matrix{};
-  std::string configuration_folder{};  ///< Of a run from a configuration. No file keeps it in its contents.
-  bool is_on_gpu = false;              ///< The last run was. A file keeps it only in `config`.
-  bool is_weighted = false;            ///< `voxdose apply` made the dose, which is then in Gy.
+  /// The folder of the run's configuration, if it had one. It is not among the contents of a result file.
+  std::string configuration_folder{};
+  bool is_on_gpu = false;    ///< Whether the last run used a GPU. A file has it in `config`.
+  bool is_weighted = false;  ///< `voxdose apply` made the dose, which is then in Gy.
 
-  /// Adds histories that it does not hold yet.
+  /// Adds ranges of histories, which must be new to the record.
   void cover(std::span<const HistoryRange> more);
-  /// Adds the names in a list such as `device` that it does not hold yet.
+  /// Adds to `device` those of the semicolon-separated names that it lacks.
   void add_devices(const std::string& names);
 };
 

@@ -10,7 +10,7 @@
 
 namespace voxdose {
 
-/// Asks that a region's dose be so many Gy.
+/// A prescribed dose to a region, to which all doses are scaled.
 struct Prescription {
   std::string region;
   std::optional<double> covered_percent;  ///< Such as 95 for D95. Without it, the mean by volume.
@@ -18,9 +18,9 @@ struct Prescription {
 };
 
 struct Scaling {
-  std::optional<double> factor{};              ///< On top of the run's own scale.
-  std::optional<Prescription> prescription{};  ///< It takes the place of the factor and the run's scale.
-  std::optional<double> rbe{};                 ///< Makes the doses effective ones, the prescribed dose too.
+  std::optional<double> factor{};              ///< Multiplies the run's own scale.
+  std::optional<Prescription> prescription{};  ///< Replaces the factor and the run's scale.
+  std::optional<double> rbe{};                 ///< Makes the doses RBE-weighted, the prescription too.
 };
 
 /// What a result's doses were multiplied by: the number of histories in the real exposure.
@@ -31,9 +31,9 @@ struct DoseScale {
 
   [[nodiscard]] std::string_view unit() const { return histories ? "Gy" : "Gy per history"; }
   [[nodiscard]] std::string_view unit_in_header() const { return histories ? "Gy" : "Gy_per_history"; }
-  /// Such as "2.5e+13 histories +- 1.2%, which every uncertainty includes". There must be a scale.
+  /// Such as "2.5e+13 histories +- 1.2%, which every uncertainty includes". `histories` must be set.
   [[nodiscard]] std::string describe() const;
-  /// The standard error of a scaled dose, with that of the scale.
+  /// Returns the standard error of a scaled dose, combined with that of the scale.
   [[nodiscard]] double total_error(const Estimate& scaled) const;
 };
 

@@ -10,13 +10,13 @@
 
 namespace voxdose {
 
-/// Finds the highest dose that is not a fluke. The hottest voxel of a young run is noise, often a single hit
-/// in air, so estimates are ranked by their dose less three standard errors. If none is that sure, the
-/// highest wins.
+/// Finds the highest dose that is not noise. The hottest voxel of a short run is noise, often a single hit in
+/// air, so estimates are ranked by their dose less three standard errors. If that is positive for none, the
+/// highest dose is taken.
 class PeakFinder {
  public:
   void add(const Estimate& estimate);
-  /// Takes in the estimates that another has seen.
+  /// Adds the estimates that another finder has seen.
   void add(const PeakFinder& other);
   [[nodiscard]] Estimate peak() const { return lower_bound_ > 0 ? surest_ : highest_; }
 
@@ -26,8 +26,8 @@ class PeakFinder {
   double lower_bound_ = 0;
 };
 
-/// Which voxels have so little mass that one hit can give them many times the dose of the tissue. It borrows
-/// the densities.
+/// Tells which voxels have so little mass that one hit can give them many times the dose of the tissue. It
+/// borrows the densities.
 class Matter {
  public:
   explicit Matter(std::span<const float> density_g_cm3 = {});
@@ -56,14 +56,15 @@ struct VoxelDoses {
   DoseAt uncertainty;  ///< Empty if it is not known.
   Matter matter;
   std::span<const std::uint8_t> known{};  ///< As in DoseGrid.
-  bool lacks_energy = false;              ///< The voxels hold less than the regions, by a matrix's threshold.
+  bool lacks_energy = false;              ///< A matrix's threshold has dropped dose from the voxels.
 };
 
-/// It borrows both arguments.
+/// Returns a view, which must not outlive either argument.
 VoxelDoses voxel_doses(const DoseGrid& grid, std::span<const float> density_g_cm3);
 
-/// The voxel with the maximum dose. A thin one competes with its dose less five standard errors, and not at
-/// all if that error is unknown. Nothing if no voxel has a dose, or if all that there is may be such noise.
+/// Returns the voxel with the maximum dose. A low-density voxel counts with its dose less five standard
+/// errors, and not at all if that error is unknown. Nothing if no voxel has a dose, or if all may be such
+/// noise.
 std::optional<std::size_t> find_maximum(const Mask& mask, const VoxelDoses& doses);
 
 /// Gives each voxel whose dose is above the grid's maximum, which is noise in thin matter, the dose and

@@ -8,7 +8,8 @@
 
 namespace voxdose {
 
-/// Long enough to hide a batch's ragged end, and short enough for progress, Ctrl-C and display watchdogs.
+/// Long enough that the idle time at a batch's end is negligible, and short enough for progress, Ctrl-C and
+/// display watchdogs.
 inline constexpr double kBatchSeconds = 0.5;
 
 class Stopwatch {

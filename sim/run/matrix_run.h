@@ -37,7 +37,7 @@ class MatrixWatch {
              double foreseen);
 
  private:
-  std::uint64_t last_histories_ = 0;  ///< At the last forecast.
+  std::uint64_t last_histories_ = 0;  ///< The count at the last forecast.
   double most_per_history_ = 0;
 };
 

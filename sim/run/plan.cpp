@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint64_t kMaxCount = std::numeric_limits<std::uint64_t>::max();
 
-/// With fewer, a variance says little.
+/// With fewer histories, the estimate of a variance is too noisy.
 constexpr std::uint64_t kLeastTested = 1024;
 
 /// The least count of the tested form that is at least `histories`.
@@ -185,8 +185,9 @@ std::uint64_t next_test(const Target& target, const Precision& last) {
   const auto done = static_cast<double>(last.histories);
   double aim = 4 * done;
   if (const auto needed = histories_needed(target, last)) {
-    // The further off, the less a forecast is trusted. Each falls short, so as not to pass over a count that
-    // would do: a run that was extended to its target then ends where an unbroken one does.
+    // The further ahead a forecast reaches, the less it is trusted. Each test aims short of it, so as not to
+    // pass over a count that would do: a run that was extended to its target then ends where an unbroken one
+    // does.
     aim = *needed > 4 * done ? std::min(*needed / 2, 16 * done) : 0.8 * *needed;
   }
   return round_up_to_test(std::max(static_cast<std::uint64_t>(std::min(aim, 0x1p63)), last.histories + 1));

@@ -14,7 +14,7 @@ namespace voxdose {
 
 struct Target {
   double uncertainty = 0;             ///< Relative.
-  std::optional<std::size_t> region;  ///< Else the voxels above half of the peak.
+  std::optional<std::size_t> region;  ///< Without one, the voxels above half of the peak are judged.
 };
 
 /// What ends a run, beside the last of its histories.
@@ -44,12 +44,12 @@ HistoryPlan plan_histories(const Problem& problem, const RunSettings& settings,
 // under it. Counts that the last test shows to be far too low are passed over. Only the sums decide which.
 
 std::uint64_t first_test(const Target& target, std::size_t grid_voxels);
-/// After a test that failed.
+/// Returns the count at which to test again, after a test in which the target was not met.
 std::uint64_t next_test(const Target& target, const Precision& last);
 
-/// By the law of 1/sqrt(N), if anything has scored.
+/// Forecasts the histories that the target needs, by the law of 1/sqrt(N). Nothing if nothing has scored.
 std::optional<double> histories_needed(const Target& target, const Precision& precision);
-/// Fewer than that by a safe margin, or 0 if nothing has scored.
+/// Returns a safe lower bound on that forecast, or 0 if nothing has scored.
 double surely_needed(const Target& target, const Precision& precision);
 
 }  // namespace voxdose

@@ -13,11 +13,11 @@
 
 namespace voxdose {
 
-/// Every rank throws it when a step has failed on any.
+/// Thrown on every rank when a step has failed on any of them.
 struct FailedTogether : std::exception {
   FailedTogether(int rank, std::exception_ptr failure) : first_rank(rank), cause(std::move(failure)) {}
 
-  int first_rank;            ///< The first that failed.
+  int first_rank;            ///< The first rank that failed.
   std::exception_ptr cause;  ///< This rank's own failure, if it had one.
 };
 
@@ -28,14 +28,14 @@ class Ranks {
   Ranks() = default;
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
-  /// Waits for the others.
+  /// Waits for the other ranks.
   virtual ~Ranks() = default;
 
   [[nodiscard]] virtual int rank() const { return 0; }
   [[nodiscard]] virtual int count() const { return 1; }
   [[nodiscard]] bool is_root() const { return rank() == 0; }
 
-  /// Gives every rank each one's value, in order.
+  /// Returns the values of all ranks, in order of rank (an all-gather).
   template <class T>
   std::vector<T> share(const T& mine) {
     static_assert(std::is_trivially_copyable_v<T>);

@@ -16,7 +16,7 @@ struct MemoryNeed {
   std::size_t gpu_bytes = 0;
 };
 
-/// The least for the grid and the sources' tables.
+/// Returns the least memory for the grid and the sources' tables.
 MemoryNeed memory_needed(const Problem& problem, Device device);
 
 /// Throws FieldError unless the host has room for a run on the CPU or, if only that is allowed, on a GPU.
@@ -30,7 +30,7 @@ struct DeviceChoice {
 /// Throws InputError if the GPU was asked for and cannot run this problem.
 DeviceChoice choose_device(const Problem& problem, DeviceRequest request, const GpuSearch& search);
 
-/// While it lives, the calling thread's parallel loops use so many threads. 0 changes nothing.
+/// While it lives, the calling thread's parallel loops use this many threads. 0 changes nothing.
 class ThreadLimit {
  public:
   explicit ThreadLimit(int threads);

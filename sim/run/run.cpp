@@ -258,8 +258,8 @@ void Run::measure(const StopRules& rules) {
   state_.check_seconds += watch.seconds();
 }
 
-/// A measure for the display alone, each time that the histories have doubled. Several ranks would have to
-/// pool their sums for it, so they wait for a checkpoint.
+/// Measures the uncertainty for the progress display alone, each time that the histories have doubled.
+/// Several ranks would have to pool their sums for it, so they wait for a checkpoint.
 void Run::glance(const StopRules& rules) {
   const std::uint64_t last = state_.precision ? state_.precision->histories : 0;
   const bool is_affordable = state_.transport_seconds >= kBatchSeconds &&

@@ -19,7 +19,7 @@ namespace voxdose {
 
 /// Where a run stands. The times exclude any earlier run that this one resumes.
 struct RunState {
-  std::uint64_t histories = 0;  ///< In the sums, those of a resumed run included.
+  std::uint64_t histories = 0;  ///< Including those of a resumed run.
   std::uint64_t next_test = 0;  ///< The count at which the target is next tested, or was met; 0 without one.
   StopReason reason = StopReason::kCheckpoint;
   std::optional<Precision> precision;  ///< The latest that was measured.
@@ -29,16 +29,17 @@ struct RunState {
   double pooling_seconds = 0;  ///< Spent on moving the ranks' sums to the root.
 };
 
-/// For a run that takes the count of histories from `first` to `last`, unless a rule ends it earlier.
+/// Returns the progress of a run that takes the count of histories from `first` to `last`, unless a rule ends
+/// it earlier.
 Progress progress_of(const RunState& state, const StopRules& rules, std::uint64_t first, std::uint64_t last);
 
-/// Each rank's count: what it offers or, if that makes more than `most` in all, its share of that.
+/// Returns each rank's histories in a batch: what it offers, scaled down if the total exceeds `most`.
 std::vector<std::uint64_t> divide_batch(std::span<const std::uint64_t> offers, std::uint64_t most);
 
-/// How a Run saves its sums on the way.
+/// How a Run saves its sums before it ends.
 struct Checkpoints {
-  std::function<void(const Sums&, const RunState&)>
-      save{};                       ///< Called on the root. Empty for no checkpoints.
+  /// Called on the root. Empty for no checkpoints.
+  std::function<void(const Sums&, const RunState&)> save{};
   std::optional<double> seconds{};  ///< As RunSettings::checkpoint_seconds.
 };
 
@@ -50,7 +51,7 @@ class Run {
   Run(const Model& model, Backend& backend, const RunOptions& options, Ranks& ranks);
 
   /// On the root, before `finish`: starts from earlier histories, which `add` adds to the sums and their
-  /// count. `next_test` is what their state had for the same target, or else 0.
+  /// count. `next_test` is that of the earlier run if it had the same target, and else 0.
   void continue_from(const std::function<void(Sums&)>& add, std::uint64_t next_test);
 
   /// Runs the options' histories, unless a rule ends it first. Every rank calls it, once, and gets the same

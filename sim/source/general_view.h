@@ -1,6 +1,6 @@
 #pragma once
 
-// Sources in full: several particles in a history, weights, and beams that are shaped, filtered or turned.
+// General sources: several particles in a history, weights, and beams that are shaped, filtered or turned.
 // Plain sources need none of this, and their kernels leave it out.
 
 #include "sim/problem/phase_space.h"
@@ -28,7 +28,7 @@ struct RadiationEntry {
 };
 
 struct FieldShaping {
-  Slice cells;  ///< Of `choices`. Empty without a fluence map.
+  Slice cells;  ///< In `choices`. Empty without a fluence map.
   uint32_t columns = 0;
   float first_half_cm = 0, second_half_cm = 0;
   float first_cell_cm = 0, second_cell_cm = 0;
@@ -36,12 +36,12 @@ struct FieldShaping {
   float first_spot_sigma_cm = 0, second_spot_sigma_cm = 0;
   float collimator_cm = 0;  ///< 0 without a focal spot.
   float aperture_cm = 0;    ///< The collimator's distance if it cuts the field from a wide beam, else 0.
-  Slice filter;             ///< Of `nodes`: g/cm^2 against the fan angle.
+  Slice filter;             ///< In `nodes`: the bowtie's g/cm^2 against the fan angle.
   uint32_t filter_material = 0;
 };
 
 struct Turning {
-  Slice segments;           ///< Of `choices`. Empty without a rotation.
+  Slice segments;           ///< In `choices`. Empty without a rotation.
   uint32_t first_node = 0;  ///< The output against turns, at the segments' ends.
   Vec3 axis{};
   Vec3 center{};  ///< In voxels.
@@ -49,11 +49,11 @@ struct Turning {
 };
 
 struct VolumeCells {
-  Slice cells;               ///< Of `choices`. Empty unless the source is a volume.
-  uint32_t first_voxel = 0;  ///< Of `active_voxels`.
+  Slice cells;               ///< In `choices`. Empty unless the source is a volume.
+  uint32_t first_voxel = 0;  ///< An index into `active_voxels`.
   uint32_t columns = 0, rows = 0;
   Vec3 first_step{}, second_step{}, third_step{};  ///< In the grid's voxels.
-  Slice slices;  ///< Of `nodes`: where each starts, and its thickness. Empty if they are equal.
+  Slice slices;  ///< In `nodes`: where each slice starts, and its thickness. Empty if they are equal.
   VolumeForm form = VolumeForm::kVoxels;
   bool lies_in_tissue = false;
 };
@@ -66,7 +66,7 @@ struct SourceDetails {
   VolumeCells volume;
   uint32_t file = 0;  ///< A phase space's number in the window.
   uint32_t recycle = 1;
-  float weight = 1;  ///< A factor on that of each particle.
+  float weight = 1;  ///< A factor on each particle's weight.
 };
 
 /// The particles of every phase space for a run of histories.
@@ -81,17 +81,17 @@ struct Primary {
   Emission emission;
   float weight;
   float filter_g_cm2;
-  uint32_t filter_material;  ///< Among the filters' materials.
+  uint32_t filter_material;  ///< An index among the filters' materials.
   float to_aperture_cm = 0;  ///< Along the ray; 0 if the field is formed at the source.
   bool diverges = false;
 };
 
-/// A place on (0, 1) whose density is linear from `low` to `high`, which are not both 0.
+/// Samples a number on (0, 1) whose density is linear from `low` to `high`, which are not both 0.
 HOST_DEVICE float sample_ramp(float low, float high, float u) {
   return u * (low + high) / (low + sqrtf(low * low * (1 - u) + high * high * u));
 }
 
-/// Right-handedly, about an axis of length 1.
+/// Rotates a vector right-handedly about an axis of length 1.
 HOST_DEVICE Vec3 turned_about(Vec3 axis, CosSin angle, Vec3 a) {
   const Vec3 across{axis.y * a.z - axis.z * a.y, axis.z * a.x - axis.x * a.z, axis.x * a.y - axis.y * a.x};
   return angle.cos * a + angle.sin * across + (dot(axis, a) * (1 - angle.cos)) * axis;
@@ -108,7 +108,7 @@ struct GeneralSourcesView {
   const CurveNode* nodes;
   const uint32_t* active_voxels;
   const SpotBeam* spots;           ///< One for each entry; null if none is a spot.
-  const PhaseSpaceWindow* window;  ///< The back end sets it.
+  const PhaseSpaceWindow* window;  ///< Set by the back end.
   uint32_t entry_count;
   Vec3 voxel_cm;
   Vec3 grid_shape;
@@ -218,7 +218,7 @@ struct GeneralSourcesView {
                         at.z > grid_shape.z);
   }
 
-  /// From the volume's origin.
+  /// Samples a position in the volume, relative to its origin.
   HOST_DEVICE Vec3 place_in(const VolumeCells& volume, Rng& rng) const {
     const Uniforms u = rng.uniforms();
     Vec3 at{};
@@ -294,7 +294,7 @@ struct GeneralSourcesView {
     emission.direction = normalized(turned_about(turning.axis, angle, emission.direction));
   }
 
-  /// Of a curve of two nodes or more. Beyond its ends it is flat.
+  /// Interpolates a curve of two nodes or more. Beyond its ends it is flat.
   [[nodiscard]] HOST_DEVICE float value_at(Slice curve, float x) const {
     const CurveNode* low = nodes + curve.first;
     for (uint32_t segments = curve.count - 1; segments > 1;) {

@@ -30,8 +30,8 @@ enum class Kind : uint32_t {  // NOLINT(performance-enum-size)
   kPrimaryPhoton,             ///< From the source, and not yet scattered.
   kScatteredPhoton,           ///< Descended from a primary photon through photons alone.
   kRadiatedPhoton,            ///< Emitted by a charged particle. Variance reduction leaves it alone.
-  kCollisionSite,  ///< A weighted copy of a photon, which collides at a row of points for its charged
-                   ///< products.
+  /// A weighted copy of a photon, which collides at a row of points for its charged products.
+  kCollisionSite,
   kElectron,
   kPositron,
   kEmitter,  ///< Stands for the particles that the sources have yet to give the history.
@@ -40,8 +40,8 @@ enum class Kind : uint32_t {  // NOLINT(performance-enum-size)
 /// How far a history has come through what its sources emit.
 struct EmissionCursor {
   uint32_t entry;
-  /// A phase space: the particles emitted. Else the radiations begun, above 16 bits that count the particles
-  /// that the last of them has left.
+  /// For a phase space, the number of particles emitted. Otherwise the upper 16 bits count the radiations
+  /// begun, and the lower 16 the particles that the last of those has yet to emit.
   uint32_t item;
   Vec3 origin;  ///< Where the decay is.
 };
@@ -55,9 +55,9 @@ struct Particle {
   Vec3 direction{};
   float energy_mev = 0;  ///< Kinetic.
   float weight = 1;
-  float to_hinge = 0;  ///< Of a charged particle: the hinge spacings left before its next hinge.
-  float to_hard_event =
-      0;  ///< The mean free paths left to it; at kHardEvent, the bound on the cross section.
+  float to_hinge = 0;  ///< The hinge spacings left before a charged particle's next hinge.
+  /// The mean free paths left to the next hard event. At kHardEvent, the bound on the cross section instead.
+  float to_hard_event = 0;
   uint32_t first_word = 0;  ///< These two are only for the accessors below.
   uint32_t second_word = 0;
   Kind kind = Kind::kPrimaryPhoton;
@@ -97,7 +97,7 @@ struct Particle {
     position = at.origin;
   }
 
-  /// All the energy that it can still give to others.
+  /// The kinetic energy, plus a positron's annihilation energy.
   [[nodiscard]] HOST_DEVICE float available_mev() const {
     return kind == Kind::kPositron ? energy_mev + 2 * kElectronMassMevF : energy_mev;
   }

@@ -20,7 +20,7 @@ Point widened(Vec3 a) { return {a.x, a.y, a.z}; }
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// From the place where a ray enters the grid. See Clearance.
+/// Returns the distance to matter, from the place where a ray enters the grid. See Clearance.
 double path_to_matter_cm(const Ray& ray, const Phantom& phantom, double max_air_cm) {
   const Grid& grid = phantom.grid;
   std::array<int, 3> cell{};

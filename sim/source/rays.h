@@ -20,7 +20,7 @@ struct Ray {
   double weight = 1;  ///< Relative to the other rays.
 };
 
-/// Always the same `count` particles. A phase space gives its first, which may be fewer.
+/// Samples `count` particles, the same at every call. A phase space gives its first ones, and may give fewer.
 std::vector<Ray> sample_rays(const Source& source, std::size_t count);
 
 /// Where the ray first lies in the grid, if it ever does.

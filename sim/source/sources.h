@@ -12,7 +12,7 @@
 
 namespace voxdose {
 
-/// The memory for drawing voxels, beyond the volume's own.
+/// The memory of the tables that sample a volume source's voxels.
 struct VolumeTableBytes {
   std::size_t kept = 0;
   std::size_t while_built = 0;
@@ -24,7 +24,7 @@ class SourceTables {
  public:
   SourceTables(std::span<const Source> sources, const Grid& grid);
 
-  /// Whether `GeneralSourcesView::drawn` alone gives their histories.
+  /// Whether all sources are plain, so that `GeneralSourcesView::drawn` alone gives their histories.
   [[nodiscard]] bool are_plain() const { return are_plain_; }
   [[nodiscard]] GeneralSourcesView view(TableMemory& memory) const;
 

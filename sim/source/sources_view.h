@@ -70,7 +70,7 @@ HOST_DEVICE float cut_gaussian(float cut, Rng& rng) {
   }
 }
 
-/// Plain sources, of which a history is one particle of weight 1. Borrowed from a SourceTables.
+/// Plain sources, whose histories are each one particle of weight 1. Borrowed from a SourceTables.
 struct SourcesView {
   const SourceParameters* entries;
   const AliasColumn* source_choices;
@@ -125,8 +125,8 @@ struct SourcesView {
   }
 };
 
-/// A Gaussian in place and slope along one axis. With independent standard normal variates g and h, the place
-/// is `sigma_cm` g, and the slope `slope_with_place` g + `own_slope` h.
+/// A Gaussian in position and slope along one axis. With independent standard normal g and h, the position is
+/// `sigma_cm` g, and the slope `slope_with_place` g + `own_slope` h.
 struct SpotOptics {
   float sigma_cm;
   float slope_with_place;

@@ -14,7 +14,7 @@ struct ColumnSums {
   __uint128_t dropped = 0;           ///< The quanta of the entries that a threshold has removed.
   std::vector<MatrixEntry> entries;  ///< In order of key.
 
-  /// `more` is in order of key.
+  /// Adds entries, which must be sorted by key.
   void add(std::span<const MatrixEntry> more);
   /// The entries of the voxels, and those of the regions.
   [[nodiscard]] std::span<const MatrixEntry> voxel_entries(std::size_t voxels) const;
@@ -23,7 +23,7 @@ struct ColumnSums {
   friend bool operator==(const ColumnSums&, const ColumnSums&) = default;
 };
 
-/// Adds entries in order of key to their columns.
+/// Adds entries, which must be sorted by key, to their columns.
 void add_entries(std::span<ColumnSums> columns, std::span<const MatrixEntry> entries);
 
 std::size_t count_entries(std::span<const ColumnSums> columns);

@@ -25,7 +25,7 @@ class Columns {
   /// See least_judged_density.
   [[nodiscard]] float least_density_g_cm3() const { return least_density_g_cm3_; }
 
-  /// `sources` is in the same memory.
+  /// `sources` must have been placed in the same `memory`.
   [[nodiscard]] ColumnsView view(TableMemory& memory, const GeneralSourcesView& sources,
                                  uint64_t seed) const {
     return {sources, memory.place(entries_), seed};

@@ -11,7 +11,7 @@ struct EntryColumns {
   ColumnRange columns;
   uint32_t across = 1;  ///< Beamlets along the field's first axis, and along its second.
   uint32_t up = 1;
-  float first_scale = 0;  ///< To beamlets, from cm if the beam is parallel, and else from a ray's slope.
+  float first_scale = 0;  ///< Beamlets per cm if the beam is parallel, and else per unit of a ray's slope.
   float second_scale = 0;
 };
 
@@ -24,7 +24,7 @@ struct ColumnsView {
   const EntryColumns* entries;
   uint64_t seed;
 
-  /// kNone unless it is one of those wanted.
+  /// Returns the history's column, or kNone if that is not in `wanted`.
   [[nodiscard]] HOST_DEVICE uint32_t column_of(uint64_t history, ColumnRange wanted) const {
     Rng rng{.seed = seed, .history = history};
     const uint32_t index = sources.drawn.draw_entry(rng);
@@ -52,7 +52,7 @@ struct ColumnsView {
 
 /// The voxels that have a row in an influence matrix. Borrowed from a Columns.
 struct RowsView {
-  /// For each 64 voxels of which any has a row, a bit for each. No slots if all have one.
+  /// A bit mask for each block of 64 voxels in which any has a row. It has no slots if all voxels have rows.
   SharedTable<uint64_t> blocks;
 
   [[nodiscard]] HOST_DEVICE bool has(uint32_t voxel) const {

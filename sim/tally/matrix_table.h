@@ -39,8 +39,8 @@ struct MatrixSetup {
   std::uint64_t max_entries;
 };
 
-/// All of a MatrixTally that is the same for a HostTable and a DeviceTable. None of its choices can change
-/// the sums.
+/// The part of a MatrixTally that is the same for a HostTable and a DeviceTable. None of its choices can
+/// change the sums.
 template <class Table, template <class> class Array>
 class MatrixTable : public MatrixTally {
  public:
@@ -136,7 +136,7 @@ class MatrixTable : public MatrixTally {
     if (entries > setup_.max_entries) throw MatrixTooLarge(static_cast<double>(entries));
   }
 
-  /// Empties the table, and moves the counts into the columns. Returns the entries that it has for `file`.
+  /// Empties the table, and moves the counts into the columns. Returns how many entries await `file`.
   uint64_t take(KeepLarge keep) {
     if (filing_.valid()) filing_.get();
     const uint64_t kept = table_.start_taking(taken_, keep);
@@ -154,7 +154,7 @@ class MatrixTable : public MatrixTally {
     add_entries(setup_.sums, taken_);
   }
 
-  /// For a group that has not fitted the table.
+  /// Applies the threshold to a group of columns that was too large for the table.
   uint64_t cut_on_the_host() {
     drain();
     const uint64_t entries = count_entries(group_sums());
@@ -178,7 +178,7 @@ class MatrixTable : public MatrixTally {
   Array<Moments> dropped_;
   std::vector<MatrixEntry> taken_;  ///< Kept for its memory, as fresh pages are slow.
   uint64_t stored_once_filed_ = 0;
-  std::future<void> filing_;  ///< Files the last group's entries. It is awaited before they go.
+  std::future<void> filing_;  ///< Stores the last group's entries, and is awaited before they are freed.
 };
 
 }  // namespace voxdose

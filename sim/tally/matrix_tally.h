@@ -18,7 +18,7 @@ class MatrixTooLarge : public std::runtime_error {
   double entries;
 };
 
-/// Thrown when a run is interrupted whose matrix has a threshold.
+/// Thrown if a run is interrupted and its matrix has a threshold.
 class MatrixInterrupted : public std::runtime_error {
  public:
   MatrixInterrupted()
@@ -37,18 +37,18 @@ class MatrixTally {
 
   /// The most entries that the table may come to hold.
   [[nodiscard]] virtual std::uint64_t room() const = 0;
-  /// Those that have left it for the columns.
+  /// The number of entries that have moved from the table to the columns.
   [[nodiscard]] virtual std::uint64_t stored_entries() const = 0;
 
   /// From now on, the back end runs only the histories that draw these columns. At first it runs all. The
   /// table must be empty.
   virtual void begin_group(ColumnRange columns, std::uint64_t expected_entries) = 0;
-  /// Cuts the group's columns at the threshold, which makes them final. Returns their entries before the cut.
+  /// Cuts the group's columns at the threshold, which makes them final. Returns how many entries they had.
   virtual std::uint64_t end_group() = 0;
 
   /// Empties the table into the columns, with no cut.
   virtual void drain() = 0;
-  /// They are whole after `drain`.
+  /// The columns are complete only after `drain`.
   [[nodiscard]] virtual std::span<const ColumnSums> columns() const = 0;
   /// For when the table has refused amounts: grows it, or else drains it.
   virtual void make_room() = 0;

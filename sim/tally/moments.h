@@ -16,7 +16,7 @@ struct Moments {
   uint64_t square = 0;
   uint64_t high = 0;  ///< The sum's high word, above the square's.
 
-  /// Those of a single history.
+  /// Returns the moments of a single history that left `total` quanta.
   HOST_DEVICE static Moments of(uint64_t total) {
     return {total, total * total, multiply_high(total, total)};
   }
@@ -25,12 +25,12 @@ struct Moments {
   [[nodiscard]] HOST_DEVICE uint64_t square_high() const { return high % (uint64_t{1} << kSquareHighBits); }
   [[nodiscard]] __uint128_t whole_sum() const { return __uint128_t{sum_high()} << 64 | sum; }
   [[nodiscard]] __uint128_t whole_square() const { return __uint128_t{square_high()} << 64 | square; }
-  /// The product is exact, so either processor rounds it alike.
+  /// Returns the sum as a double. The product is exact, so CPU and GPU round it alike.
   [[nodiscard]] HOST_DEVICE double rounded_sum() const {
     return static_cast<double>(sum_high()) * 0x1p64 + static_cast<double>(sum);
   }
 
-  /// What to add to a high word, once these low words have been added to the ones given.
+  /// Returns `high` plus the carries from adding these low words to the ones given.
   [[nodiscard]] HOST_DEVICE uint64_t high_after(uint64_t other_sum, uint64_t other_square) const {
     return high + (other_sum + sum < sum ? uint64_t{1} << kSquareHighBits : 0) +
            (other_square + square < square ? 1 : 0);

@@ -9,8 +9,8 @@
 namespace voxdose {
 
 float least_judged_density(std::span<const float> density_g_cm3) {
-  // Of water's density, so air is out and lung is in, however much of either there is and beside any metal.
-  // In a phantom that has nothing as dense as water, it is of the densest voxel.
+  // A share of water's density, so air is out and lung is in, however much of either there is and beside any
+  // metal. In a phantom that has nothing as dense as water, it is a share of the densest voxel's.
   constexpr float kNearEmptyShare = 0.02F;
   float densest = 0;
   for (const float density : density_g_cm3) {

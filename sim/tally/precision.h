@@ -15,11 +15,11 @@ namespace voxdose {
 struct Precision {
   std::uint64_t histories = 0;
   std::optional<double> relative;  ///< None if nothing has scored.
-  std::size_t voxels = 0;          ///< That it was judged on; 0 for a region.
-  double energy_share = 0;         ///< Theirs, of all that was deposited.
+  std::size_t voxels = 0;          ///< The number of voxels that it was judged on; 0 for a region.
+  double energy_share = 0;         ///< Those voxels' share of all the energy deposited.
 };
 
-/// Thinner voxels are near-empty, such as the air about a patient, and are not judged.
+/// Returns the density below which voxels, such as the air about a patient, do not count in the uncertainty.
 float least_judged_density(std::span<const float> density_g_cm3);
 
 /// The rms relative uncertainty of the voxels above half of a robust peak. `scan` is a back end's, so

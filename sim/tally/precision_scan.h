@@ -8,7 +8,7 @@
 
 namespace voxdose {
 
-/// The hottest voxel of a young run is noise, so voxels are ranked by their dose less this many standard
+/// The hottest voxel of a short run is noise, so voxels are ranked by their dose less this many standard
 /// errors.
 inline constexpr double kPeakSigmas = 3;
 
@@ -23,7 +23,7 @@ struct PrecisionTotals {
   /// Two floats' bits: the highest lower bound of a dose, then that dose.
   uint64_t surest = 0;
   uint64_t highest = 0;  ///< A float's bits.
-  uint64_t voxels = 0;   ///< Above `least_dose`, as are the rest.
+  uint64_t voxels = 0;   ///< The voxels above `least_dose`, over which the next sums run.
   /// The sum of their relative variances, in units of 2^-62, as two limbs.
   uint64_t variance_low = 0;
   uint64_t variance_high = 0;
@@ -40,7 +40,7 @@ struct PrecisionTotals {
     all_energy += other.all_energy;
   }
 
-  /// In quanta per g/cm^3. If no dose is as sure as kPeakSigmas, the highest wins.
+  /// Returns the peak dose, in quanta per g/cm^3. If no dose is kPeakSigmas above zero, it is the highest.
   [[nodiscard]] HOST_DEVICE float peak() const {
     return float_from_bits(static_cast<uint32_t>(surest != 0 ? surest : highest));
   }
@@ -49,7 +49,7 @@ struct PrecisionTotals {
 struct PrecisionQuery {
   double inverse_histories;
   float least_density_g_cm3;
-  float least_dose;  ///< 0 asks only for the peak, and anything else only for the rest.
+  float least_dose;  ///< 0 asks only for the peak, and anything else only for the sums.
 };
 
 struct PrecisionScan {

@@ -32,7 +32,7 @@ struct RegionsView {
 /// one look-up however they overlap.
 class RegionTables {
  public:
-  /// The time goes with the grid's voxels plus those of the masks.
+  /// The time is linear in the grid's voxels plus those of the masks.
   RegionTables(std::span<const Region> regions, std::size_t voxel_count);
 
   [[nodiscard]] RegionsView view(TableMemory& memory) const {

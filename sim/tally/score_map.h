@@ -28,7 +28,7 @@ struct ScoreMap {
     return {bins.index(cell), quanta(weighted_mev, uniform)};
   }
 
-  /// A proton's energy loss in quanta, and the same weighted by its stopping power: the sums of LET.
+  /// Returns a proton's energy loss in quanta, weighted by its stopping power: the numerator of the LET.
   [[nodiscard]] HOST_DEVICE static uint32_t let_weighted(uint32_t loss_quanta, float stopping_mev_cm2_g,
                                                          float uniform) {
     return static_cast<uint32_t>(

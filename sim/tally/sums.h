@@ -32,7 +32,7 @@ struct RegionSums {
   }
 };
 
-/// Of the mean of x over so many histories, in quanta. It is 0 with fewer than two.
+/// Returns the standard error of the mean of x, in quanta. It is 0 with fewer than two histories.
 double standard_error(Uint128 sum, Uint128 square, std::uint64_t histories);
 
 using SumGrid = std::vector<SumWords, ZeroedAllocator<SumWords>>;
@@ -72,18 +72,18 @@ struct Sums : VoxelSums {
   std::uint64_t histories = 0;
   bool has_squares = true;
   std::vector<RegionSums> regions;
-  std::vector<ColumnSums> columns;  ///< Of the influence matrix, if there is one.
+  std::vector<ColumnSums> columns;  ///< The influence matrix, if there is one.
   Uint128 emitted = 0;              ///< In quanta; a positron counts as T + 2mc^2.
   Uint128 escaped = 0;
-  /// Empty unless LET is scored. The sum is that of the protons' losses, and in the place of the square
-  /// stands that of each loss times water's stopping power.
+  /// Empty unless LET is scored. `sum` adds up the protons' energy losses, and `square` adds up each loss
+  /// times the stopping power of water.
   VoxelSums let;
 
   /// Adds the sums of another run of the same problem.
   void operator+=(const Sums& other);
 
   [[nodiscard]] bool has_let() const { return !let.low.empty(); }
-  /// Dose-averaged; 0 where no proton lost energy.
+  /// Returns the dose-averaged LET, or 0 where no proton lost energy.
   [[nodiscard]] double let_kev_um(std::size_t voxel) const;
 
   /// The mean energy that a history leaves in the voxel.
@@ -97,10 +97,10 @@ struct Sums : VoxelSums {
   [[nodiscard]] double mev_per_history(Uint128 quanta) const;
 };
 
-/// With no regions or columns yet.
+/// Returns sums of zero, with no regions or columns yet.
 Sums zero_sums(double quantum_mev, bool has_squares, std::size_t voxels, bool has_let);
 
-/// What some histories of one batch have counted beside their deposits.
+/// The energy that some histories of one batch have emitted and lost.
 struct Ledger {
   std::uint64_t emitted = 0;  ///< In quanta.
   std::uint64_t escaped = 0;

@@ -24,10 +24,10 @@ struct ColumnCut {
   uint32_t voxels;
   const float* density_g_cm3;
   float least_density_g_cm3;  ///< A lighter voxel sets no maximum: one hit in air can pass a Bragg peak.
-  uint64_t* maxima;           ///< For each of the columns, a double's bits, which are in the same order.
+  uint64_t* maxima;           ///< Each column's maximum as a double's bits, which sort as it does.
   Moments* dropped;           ///< [copy][column]
 
-  /// But for a factor that the whole column shares.
+  /// Returns the entry's dose, up to a factor that the whole column shares.
   [[nodiscard]] HOST_DEVICE double dose_of(const MatrixEntry& entry) const {
     const double density = density_g_cm3[row_of(entry.key)];
     return density > 0 ? entry.value.rounded_sum() / density : 0;
@@ -47,7 +47,7 @@ struct FindMaxima {
   }
 };
 
-/// Whether an entry stays. It counts those that do not. A region's always does.
+/// Whether an entry stays. It adds up those that are dropped. A region's entry always stays.
 struct KeepLarge {
   ColumnCut cut;
 

@@ -24,7 +24,7 @@ HOST_DEVICE void knock_on(History& h, const Vertex& at, uint32_t medium, float t
   if (local_mev > 0) h.deposit(at.cell, at.weight * local_mev, rounding);
 }
 
-/// The particle keeps its direction: multiple scattering already holds that deflection.
+/// Emits bremsstrahlung. The particle keeps its direction: multiple scattering includes that deflection.
 template <class History>
 HOST_DEVICE void radiate(History& h, const Vertex& at, uint32_t medium, float turn) {
   Particle& p = h.particle;
@@ -47,8 +47,8 @@ HOST_DEVICE void annihilate_in_flight(History& h, const Vertex& at, float turn) 
   h.emit(second);
 }
 
-/// A positron's end, or a possible hard event. The path to the latter was drawn from a bound on the cross
-/// section, so the rates at the energy that is left decide whether anything happens.
+/// Annihilates a positron at rest, or samples a possible hard event. The path to that event was drawn from a
+/// bound on the cross section, so the rates at the energy that is left decide whether anything happens.
 template <class History>
 HOST_DEVICE void charged_event(History& h) {
   Particle& p = h.particle;

@@ -10,7 +10,7 @@
 
 namespace voxdose {
 
-/// The tables at a particle's energy, with their changes per g/cm^2 of path.
+/// A particle's range, stopping power and hinge spacing, with their changes per g/cm^2 of path.
 struct SlowingDown {
   float range_g_cm2;
   float stopping_mev_cm2_g;
@@ -23,7 +23,7 @@ struct SlowingDown {
   [[nodiscard]] HOST_DEVICE float thickness_of(float spacings) const {
     return spacing_g_cm2 * spacings / (1 + 0.5f * spacing_shrinkage * spacings);
   }
-  /// Its inverse.
+  /// The inverse of `thickness_of`.
   [[nodiscard]] HOST_DEVICE float spacings_in(float thickness_g_cm2) const {
     return thickness_g_cm2 / (spacing_g_cm2 - 0.5f * spacing_shrinkage * thickness_g_cm2);
   }
@@ -51,8 +51,8 @@ HOST_DEVICE SlowingDown slowing_down(const ElectronTablesView& tables, uint32_t 
   return here;
 }
 
-/// The continuous loss over a thickness less than the range. A short step takes the stopping power at its
-/// middle, since a difference of ranges would lose its digits.
+/// Returns the continuous energy loss over a thickness less than the range. A short step takes the stopping
+/// power at its middle, since a difference of ranges would lose its digits.
 HOST_DEVICE float continuous_loss_mev(const ElectronTablesView& tables, uint32_t medium,
                                       const SlowingDown& here, float energy_mev, float thickness_g_cm2) {
   const float loss_mev =
@@ -62,7 +62,7 @@ HOST_DEVICE float continuous_loss_mev(const ElectronTablesView& tables, uint32_t
   return clamped(loss_mev, 0, energy_mev);
 }
 
-/// Deflects the particle. Returns the range that it is to lose on the spot, in g/cm^2.
+/// Deflects the particle. Returns the range that it loses at once by straggling (a "lump"), in g/cm^2.
 HOST_DEVICE float take_hinge(const ElectronTablesView& tables, uint32_t medium, Particle& p, Rng& rng) {
   const RandomWords words = rng.words();
   const float one_minus_cos = sample_hinge(tables, medium, p.energy_mev, words.a, words.b);

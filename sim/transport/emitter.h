@@ -7,7 +7,7 @@
 
 namespace voxdose {
 
-/// Its energy keeps it below all else on the stack.
+/// An emitter's huge energy keeps it below all else on the stack.
 HOST_DEVICE Particle new_emitter(const EmissionCursor& cursor) {
   Particle emitter{.energy_mev = kFar, .kind = Kind::kEmitter, .action = Action::kOffGrid};
   emitter.set_cursor(cursor);

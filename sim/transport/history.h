@@ -25,12 +25,12 @@ struct StackMemory {
   uint32_t histories;
 };
 
-/// A tally that files deposits by their level: see Heading and LevelTable.
+/// A tally that stores deposits by their voxel's level along the beam: see Heading and LevelTable.
 template <class Tally>
 concept TakesLevels = requires(Tally tally) { tally.add(uint32_t{}, int{}, uint32_t{}); };
 
-/// One history in progress: the running particle, the stack of those that wait, the way of its deposits to
-/// the tally, and its energy balance. ShowerHistory and ProtonHistory add what their particles need.
+/// One history in progress: the running particle, the stack of those that wait, the tally that gets its
+/// deposits, and its energy balance. ShowerHistory and ProtonHistory add what their particles need.
 ///
 /// `Tally` has `add(bin, quanta)` or else `add(bin, level, quanta)`.
 template <class ModeType, class ParticleState, class Tally>
@@ -42,7 +42,7 @@ class History {
   ParticleState particle;
   Rng rng;
   const ModelView& model;
-  Heading heading;  ///< Of the primary particle, which gives the levels of all the history's deposits.
+  Heading heading;  ///< The primary particle's heading, which gives the levels of the history's deposits.
 
   /// `slot` is this history's number among those in flight.
   HOST_DEVICE History(const ModelView& model_view, uint64_t seed, StackMemory stacks, uint32_t slot,
@@ -63,8 +63,8 @@ class History {
       return 1;
   }
 
-  /// `uniform` is a random number for the rounding to quanta. A charged particle makes several deposits in a
-  /// row in one voxel, which are held back and reach the tally as one.
+  /// Scores a deposit of energy. `uniform` is a random number for the rounding to quanta. A charged particle
+  /// makes several deposits in a row in one voxel, which are held back and reach the tally as one.
   HOST_DEVICE void deposit(Cell cell, float weighted_mev, float uniform) {
     const Score score = model.scores.score(cell, weighted_mev, uniform);
     if constexpr (kHoldsDeposits) {

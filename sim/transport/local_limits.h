@@ -9,7 +9,7 @@
 
 namespace voxdose {
 
-/// Where electron transport would change nothing that the voxels can show. See `deposits_locally`.
+/// Where electrons may deposit locally, since following them would change no dose. See `deposits_locally`.
 struct LocalLimits {
   std::vector<LocalLimit> limits;  ///< [material][photon interval]
   float below_mev = 0;             ///< No voxel of the phantom meets the limits at a higher photon energy.

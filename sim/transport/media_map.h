@@ -1,8 +1,8 @@
 #pragma once
 
-// Which voxels need electrons followed in fine detail. Thin matter shows what slow electrons do over tiny
-// mass thicknesses, its own and those that its neighbours send, so each voxel is classed by the thinnest
-// matter that its electrons can reach. A step reads the class with the density, and searches no neighbours.
+// Finds the voxels in which electrons need low cut-offs and short steps. The dose in low-density matter
+// depends on slow electrons, its own and those from its neighbours, so each voxel is classed by the lowest
+// density that its electrons can reach. A step reads the class with the density, and searches no neighbours.
 
 #include <cmath>
 #include <cstdint>
@@ -24,8 +24,8 @@ inline constexpr int kAirGrade = 5;
 struct MediumKey {
   int material = 0;
   int grade = 0;
-  int touching_grade = 0;  ///< The highest of the voxel and the 26 that touch it.
-  int nearby_grade = 0;  ///< The highest within a centimetre, if that is higher still and 2 or more. Else 0.
+  int touching_grade = 0;  ///< The highest grade of the voxel and its 26 neighbours.
+  int nearby_grade = 0;    ///< The highest grade within 1 cm, if that is higher still and at least 2; else 0.
 };
 
 struct MediaMap {
@@ -39,8 +39,8 @@ MediaMap map_media(const Phantom& phantom);
 struct PhantomSurvey {
   explicit PhantomSurvey(const Phantom& phantom);
 
-  std::vector<float> max_densities_g_cm3;  ///< Of each material; 0 if it has no voxels.
-  bool has_thin_matter;                    ///< Matter of a higher grade than water.
+  std::vector<float> max_densities_g_cm3;  ///< For each material; 0 if it has no voxels.
+  bool has_thin_matter;  ///< Whether any voxel has a higher grade (lower density) than water.
 };
 
 }  // namespace voxdose

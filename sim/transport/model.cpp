@@ -32,13 +32,13 @@ bool has_source_of(const Problem& problem, ParticleType type) {
   return std::ranges::any_of(problem.sources, [&](const Source& source) { return source.emits(type); });
 }
 
-/// The most that one particle of a history can have.
+/// Returns the most energy that one particle of a history can have.
 double max_available_mev(const Problem& problem) {
   return max_source_energy_mev(problem) +
          (has_source_of(problem, ParticleType::kPositron) ? 2 * kElectronMassMev : 0);
 }
 
-/// Energy times weight: no particle has more, and nor has a history on average.
+/// Returns a bound on any particle's energy times its weight, which also bounds a history's mean.
 double max_weighted_mev(const Problem& problem) {
   double total_weight = 0;
   double drawn_weight = 0;

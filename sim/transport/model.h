@@ -44,7 +44,7 @@ class Model {
   [[nodiscard]] const TransportLimits& limits() const { return *limits_.tables; }
 
  private:
-  /// Tables, with the numbers from the sources that went into them.
+  /// Cached tables, with the inputs from the sources that they were built from.
   template <class Tables>
   struct Kept {
     std::shared_ptr<const Tables> tables;
@@ -65,7 +65,7 @@ class Model {
 
   const Problem* problem_;
   PhantomSurvey survey_;
-  ModelView settings_{};  ///< Its numbers are set; `view` adds the pointers.
+  ModelView settings_{};  ///< Holds the view's numbers; `view` adds the pointers.
   std::shared_ptr<const RegionTables> regions_;
   std::shared_ptr<const SourceTables> sources_;
   std::shared_ptr<const Columns> columns_;

@@ -15,8 +15,8 @@ namespace voxdose {
 struct ModeFlags {
   bool electrons = false;  ///< With protons, these are their knock-on electrons.
   bool reduce_variance = false;
-  bool general_sources =
-      false;  ///< Any source that is not plain (see SourcesView), or matter outside the grid.
+  /// Any source that is not plain (see SourcesView), or matter outside the grid.
+  bool general_sources = false;
   bool protons = false;
 
   friend bool operator==(const ModeFlags&, const ModeFlags&) = default;
@@ -45,10 +45,10 @@ struct alignas(16) ZoneBox {
   Box box;
 };
 
-/// When the electrons that photons of one energy set in motion in one material may deposit where they start.
+/// The conditions under which secondary electrons may deposit locally, for one photon energy and material.
 struct alignas(8) LocalLimit {
-  float min_density_g_cm3;  ///< Their mean range is then a negligible part of a voxel.
-  float reach_g_cm2;        ///< The longest range of any.
+  float min_density_g_cm3;  ///< From this density up, their mean range is negligible in a voxel.
+  float reach_g_cm2;        ///< The longest range of any of them.
 };
 
 /// Variance reduction: how many points sample a photon's track in each mean free path.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The way in from a source to the grid, through vacuum or one material. Photons scatter and set electrons in
+// Transport from a source to the grid, through vacuum or one material. Photons scatter and set electrons in
 // motion; charged particles slow down, scatter, knock electrons on and radiate. Nothing is scored, so all
 // that stays outside counts as escaped. Pairs, fluorescence and annihilation are not followed, and nor is a
 // particle that has passed the grid. A particle that has a collimator ahead goes there first, and only then
@@ -36,7 +36,7 @@ HOST_DEVICE float length_cm(const VoxelsView& voxels, Vec3 in_voxels) {
   return sqrtf(dot(in_cm, in_cm));
 }
 
-/// How far a particle has to go to enter the grid or, if it misses, to pass the grid's centre.
+/// Returns how far a particle has to go to enter the grid or, if it misses, to pass the grid's centre.
 HOST_DEVICE float way_left_cm(const VoxelsView& voxels, const Particle& p) {
   Vec3 entry = p.position;
   if (enter_box(voxels.bounds(), entry, p.direction * voxels.voxels_per_cm))
@@ -44,7 +44,7 @@ HOST_DEVICE float way_left_cm(const VoxelsView& voxels, const Particle& p) {
   return greater(0, dot((0.5f * voxels.extent - p.position) * voxels.voxel_cm, p.direction));
 }
 
-/// Adds a product that starts where the running particle is.
+/// Emits a secondary that starts where the running particle is.
 template <class History>
 HOST_DEVICE void emit_outside(History& h, Kind kind, Vec3 direction, float energy_mev) {
   Particle product =

@@ -44,7 +44,7 @@ HOST_DEVICE void produce_pair(History& h) {
   }
 }
 
-/// What scattering or absorption makes of a photon. For absorption the angle is the electron's.
+/// Samples a photon's scattering or absorption. For absorption the angle is the electron's.
 template <class History>
 HOST_DEVICE ComptonEvent sample_collision(History& h, uint32_t material, RandomWords words,
                                           bool follow_electron) {
@@ -62,14 +62,15 @@ HOST_DEVICE ComptonEvent sample_collision(History& h, uint32_t material, RandomW
           photo.vacancy};
 }
 
-/// `outgoing` is the direction that `sample_collision` gave. A Compton electron takes the momentum transfer
-/// instead; the small term gives it a direction if there is none.
+/// Returns the secondary electron's direction. `outgoing` is the direction that `sample_collision` gave. A
+/// Compton electron takes the momentum transfer instead; the small term gives it a direction if there is
+/// none.
 HOST_DEVICE Vec3 electron_direction(const Particle& before, float photon_mev, Vec3 outgoing) {
   const Vec3 transfer = before.energy_mev * before.direction - photon_mev * outgoing + Vec3{0, 0, 1e-12f};
   return before.action == Action::kCompton ? normalized(transfer) : outgoing;
 }
 
-/// Emits the lines that reach the cut-off.
+/// Emits the fluorescence photons that are at or above the cut-off.
 template <class History>
 HOST_DEVICE void fluoresce(History& h, const Vertex& at, Kind kind, Fluorescence lines) {
   NO_UNROLL
@@ -81,8 +82,8 @@ HOST_DEVICE void fluoresce(History& h, const Vertex& at, Kind kind, Fluorescence
   }
 }
 
-/// Whether the running photon's collision must set its electron in motion. A site's always does: it is one
-/// because that was found so.
+/// Whether the running photon's collision must set its electron in motion. A collision site always does,
+/// since sites are made only where electrons must be followed.
 template <class History>
 HOST_DEVICE bool follows_electron(const History& h, const Vertex& at, Share share) {
   if (!History::Mode::kElectrons || !share.charged) return false;
@@ -114,7 +115,7 @@ HOST_DEVICE void collide(History& h) {
   h.particle.action =
       share.photons && event.photon_mev >= model.photon_cutoff_mev ? Action::kFly : Action::kNone;
 
-  // What stays here: photons below the cut-off, and all that goes neither to photons nor to a followed
+  // The local deposit: photons below the cut-off, and all that goes neither to photons nor to a followed
   // electron.
   const auto if_absorbed = [&](float mev) { return mev < model.photon_cutoff_mev ? mev : 0; };
   const float electron_mev = follow_electron ? event.electron_mev : 0;

@@ -31,7 +31,8 @@ HOST_DEVICE bool deposits_locally(const ModelView& model, Vec3 position, Filling
   }
 }
 
-/// What happens at a possible collision. `pick` is uniform from 0 to the majorant, in 1/cm.
+/// Chooses the interaction at a possible collision, or kFly if it is fictitious. `pick` is uniform from 0 to
+/// the majorant, in 1/cm.
 HOST_DEVICE Action collision_in(const ModelView& model, uint32_t material, float density, uint32_t interval,
                                 float energy_mev, float pick) {
   const PhotonChannels channels = model.photons.channels(material, interval);
@@ -54,8 +55,8 @@ HOST_DEVICE bool scores_along_track(Kind kind) {
   return Mode::kReduceVariance && (!Mode::kElectrons || kind <= Kind::kScatteredPhoton);
 }
 
-/// The distance between the points on a track: a set share of the mean free path, but not so short that they
-/// crowd into one large voxel, where they would add little.
+/// Returns the distance between the scoring points on a track: a set share of the mean free path, but not so
+/// short that they crowd into one large voxel, where they would add little.
 HOST_DEVICE float point_spacing_cm(const PointDensity& points, const Particle& photon, Vec3 velocity,
                                    float mean_free_path_cm) {
   const float most = photon.kind == Kind::kPrimaryPhoton ? points.primary : points.scattered;
@@ -146,7 +147,7 @@ HOST_DEVICE void fly(History& h) {
     if constexpr (Mode::kElectrons) level = h.reserve_level();
     if (scores_along_track<Mode>(photon.kind)) {
       const float spacing_cm = point_spacing_cm(model.points, photon, velocity, mean_free_path_cm);
-      step_cm = lesser(step_cm, kMaxPointsPerFlight * spacing_cm);  // Free, as a flight has no memory.
+      step_cm = lesser(step_cm, kMaxPointsPerFlight * spacing_cm);  // No bias: flights are memoryless.
       sample_stretch(h, {path, step_cm, spacing_cm, majorant, interval}, uniform_from(words.c), words.d);
     }
   }

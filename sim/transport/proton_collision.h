@@ -7,7 +7,7 @@
 
 namespace voxdose {
 
-/// Stacks the products of one collision, with the hardest lowest.
+/// Stacks the products of one collision, with the most energetic at the bottom.
 template <class History>
 class ProductStacker {
  public:

@@ -17,8 +17,8 @@ struct Proton {
   Vec3 direction{};
   float energy_mev = 0;    ///< Kinetic, for each nucleon.
   float to_collision = 0;  ///< Mean free paths left.
-  uint32_t column = 0;     ///< The cell's x and y,
-  uint32_t layer = 0;      ///< and its z under kDeuteronBit.
+  uint32_t column = 0;     ///< The cell's x and y, 16 bits each.
+  uint32_t layer = 0;      ///< The cell's z, and kDeuteronBit.
 
   [[nodiscard]] HOST_DEVICE bool is_deuteron() const { return layer >= kDeuteronBit; }
   [[nodiscard]] HOST_DEVICE float nucleons() const { return is_deuteron() ? 2 : 1; }
@@ -50,7 +50,7 @@ class ProtonHistory : public History<Mode, Proton, Tally> {
   using Base::model;
   using Base::particle;
 
-  Particle electron;  ///< Knocked on in the last step. It runs to its end before any proton goes on.
+  Particle electron;  ///< The last step's knock-on electron, which ends before any proton goes on.
   ProtonAction action = ProtonAction::kNone;
   float owed_angle2 = 0;  ///< The mean square angle of the path so far, less that of the deflections taken.
 
@@ -74,7 +74,7 @@ class ProtonHistory : public History<Mode, Proton, Tally> {
     Base::held_.quanta += model.scores.quanta(mev, uniform);
   }
 
-  /// For a loss that the running particle has yet to take.
+  /// Scores the LET of an energy loss. Call it before the loss is taken from the running particle.
   HOST_DEVICE void score_let(Cell cell, float loss_mev, float uniform) {
     if (!Base::tally_.scores_let() || particle.is_deuteron()) return;
     const Score loss = model.scores.score(cell, loss_mev, uniform);

@@ -76,8 +76,8 @@ HOST_DEVICE void proton_step(History& h) {
     return PathInBox({{0, 0, 0}, {1, 1, 1}}, p.position, p.direction * model.voxels.voxels_per_cm);
   };
 
-  // The deflection stands for the second half of the last step and the first half of this one. That is the
-  // trapezoidal rule, so the beam's width is right to second order in the step.
+  // The multiple-scattering deflection stands for the second half of the last step and the first half of this
+  // one. That is the trapezoidal rule, so the beam's width is right to second order in the step.
   const float expected = lesser(lesser(limit, here.range_g_cm2), path_ahead().length_cm() * density);
   const float angle2 =
       greater(0, h.owed_angle2 + 0.5f * expected * per_nucleon * here.coulomb(here.energy_mev).soft_cm2_g);

@@ -17,18 +17,18 @@ struct Vertex {
   float weight;
 };
 
-/// At a position from the grid's corner, such as a photon's.
+/// Makes a vertex from a position that is measured from the grid's corner, as a photon's is.
 HOST_DEVICE Vertex vertex_at(const VoxelsView& voxels, Vec3 position, float weight) {
   const Cell cell = cell_at(position);
   return {cell, position - cell.box().low, voxels.filling(cell), weight};
 }
 
-/// Where the electron tables hold the ElectronMedium with this index, for one charge.
+/// Returns the place in the electron tables of the ElectronMedium with this index, for one charge.
 HOST_DEVICE uint32_t medium_of(uint32_t index, Kind kind) {
   return 2 * index + (kind == Kind::kPositron ? 1 : 0);
 }
 
-/// Where a charged particle's energy lies in the tables. Below them, their first node.
+/// Returns the place of a charged particle's energy in the tables, or their first node if it is below them.
 HOST_DEVICE GridPoint locate_charged(float energy_mev) {
   return ElectronGrid::locate(greater(energy_mev, ElectronGrid::node(0)));
 }
@@ -55,7 +55,7 @@ HOST_DEVICE Particle new_photon(const VoxelsView& voxels, const Vertex& at, Kind
   return photon;
 }
 
-/// Its first hinge comes at a random part of a spacing, which makes the hinges' rate uniform along its path.
+/// A new particle's first hinge is at a random part of a spacing, so hinges are uniform along its path.
 HOST_DEVICE Particle new_charged(const Vertex& at, Kind kind, Vec3 direction, float energy_mev, Rng& rng) {
   const RandomWords words = rng.words();
   Particle charged{.position = at.within,

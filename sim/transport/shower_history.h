@@ -41,7 +41,7 @@ class ShowerHistory : public History<Mode, Particle, Tally> {
     particle.action = Action::kNone;
   }
 
-  /// Adds a product of the event in hand, beside at most one other. The softer of the two runs.
+  /// Emits the first or second product of an event. The one with less energy runs, and the other is stacked.
   HOST_DEVICE void emit(const Particle& secondary) {
     const Waiting<Particle> other{rng.spawn(), secondary};
     if (particle.action != Action::kNone) {
@@ -51,7 +51,7 @@ class ShowerHistory : public History<Mode, Particle, Tally> {
     Base::run(other);
   }
 
-  /// Adds a third or fourth product, after which the one that waits may have to sink below others.
+  /// Emits a third or fourth product, and keeps the stack in order of energy.
   HOST_DEVICE void emit_in_order(const Particle& secondary) {
     const uint32_t top = depth_;
     emit(secondary);

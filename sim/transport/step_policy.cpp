@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kNoDrift = 1e9;
 
-/// Whether charged particles carry most of its energy and end at one range, as those of a decay do not.
+/// Whether charged particles carry most of a source's energy and end at one range, unlike those of a decay.
 bool is_charged_beam(const Source& source) {
   if (source.radiations.size() > 1 && !source.phase_space()) return false;
   double charged_mev = 0;
@@ -21,7 +21,7 @@ bool is_charged_beam(const Source& source) {
   return charged_mev > emitted_energy_mev(source.radiations) / 2;
 }
 
-/// Rounded at the corner, since a step takes the spacing to change linearly with the path.
+/// A minimum with a rounded corner, since a step takes the spacing to change linearly with the path.
 double smooth_min(double a, double b) { return a * b / std::sqrt(std::sqrt(a * a * a * a + b * b * b * b)); }
 double smooth_max(double a, double b) { return a * b / smooth_min(a, b); }
 
@@ -29,7 +29,7 @@ double smooth_max(double a, double b) { return a * b / smooth_min(a, b); }
 struct HingeRule {
   double scale = 1;
   double detail_g_cm2 = 0;
-  double share = 0.12;  ///< Of the electron's own scales, where the voxels resolve those.
+  double share = 0.12;  ///< A share of the electron's scales, where the voxels resolve those.
   double most_g_cm2 = 0;
   /// What lies between here and thin matter, with the first 2 cm of that.
   double before_drift_g_cm2 = kNoDrift;

@@ -21,22 +21,23 @@ std::vector<Material> transport_materials(const Problem& problem);
 struct TransportLimits {
   double photon_cutoff_mev = 0;
   double delta_threshold_mev = 0;
-  double electron_cutoff_mev = 0;  ///< The highest of any material; thin media go lower.
+  double electron_cutoff_mev = 0;  ///< The highest of any material; it is lower at low density.
 
   [[nodiscard]] bool are_of_protons() const { return photon_cutoff_mev == 0; }
 };
 
 /// Cut-offs and step limits, derived from the problem alone.
 ///
-/// They all follow from one mass thickness for each medium, the `detail` that the result can show there: the
-/// shortest voxel side at the density of the thinnest matter in or beside the voxel, but at most 5 mm of
-/// water and a tenth of the range of the softest source's electrons. So a cavity's walls make the same slow
-/// electrons as the cavity does.
+/// They all follow from one mass thickness for each medium, `detail`, which is the finest that its dose
+/// resolves: the shortest voxel side at the density of the thinnest matter in or beside the voxel, but at
+/// most 5 mm of water and a tenth of the range of the softest source's electrons. So a cavity's walls make
+/// the same slow electrons as the cavity does.
 class StepPolicy {
  public:
   StepPolicy(const Problem& problem, const PhantomSurvey& survey);
 
-  /// All that it takes from the sources. In one phantom, policies that agree in these give the same media.
+  /// Returns all that the policy takes from the sources. In one phantom, policies that agree in these give
+  /// the same media.
   [[nodiscard]] std::vector<double> source_inputs() const {
     return {has_protons_ ? 1. : 0, has_beam_that_drifts_ ? 1. : 0, max_detail_g_cm2_, max_threshold_mev_,
             thin_cutoff_mev_};
@@ -50,10 +51,10 @@ class StepPolicy {
   /// Softer bremsstrahlung is part of the continuous loss.
   [[nodiscard]] double bremsstrahlung_threshold_mev() const;
 
-  /// One for each key.
+  /// Returns the medium of each key.
   [[nodiscard]] std::vector<ElectronMedium> media(const Phantom& phantom,
                                                   std::span<const MediumKey> keys) const;
-  /// The matter on the way in to a grid with these media.
+  /// Returns the medium between the sources and a grid that has these media.
   [[nodiscard]] ElectronMedium outside_medium(const Material& outside, std::span<const MediumKey> keys) const;
 
  private:
@@ -73,11 +74,11 @@ class StepPolicy {
   double max_threshold_mev_ = kMaxCutoffMev;
   /// Thin matter lowers no cut-off or threshold below it. The range of 10 keV is 2 mm of air.
   double thin_cutoff_mev_ = 0.01;
-  std::vector<float> max_densities_;  ///< Of each material; 0 if it has no voxels.
+  std::vector<float> max_densities_;  ///< For each material; 0 if it has no voxels.
   int densest_grade_;
 };
 
-/// For a problem that has no Model yet.
+/// Returns the cut-offs of a problem that has no Model yet.
 inline TransportLimits limits_of(const Problem& problem) {
   return StepPolicy(problem, PhantomSurvey(problem.phantom)).limits(problem.phantom);
 }

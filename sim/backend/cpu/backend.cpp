@@ -102,8 +102,8 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  /// Returns how many it has run: all, unless a matrix's table fills. The totals that wait for room are then
-  /// at most one chunk's for each thread.
+  /// Returns how many histories it has run: all, unless a matrix's table fills. The totals that wait for room
+  /// are then at most one chunk's for each thread.
   std::uint64_t run_some(std::uint64_t first_history, std::uint64_t count) {
     const std::uint64_t chunk =
         std::clamp<std::uint64_t>(count / (128 * workers_.size()), 1, matrix_ ? 256 : 1024);

@@ -13,8 +13,8 @@ namespace voxdose {
 
 using HostMatrixTable = HostTable<Moments, ZeroedAllocator>;
 
-/// One thread's way to an influence matrix's table. It sends totals a few hundred at a time, so that their
-/// slots are fetched together, and keeps those that the table refuses until that has room.
+/// One thread's buffer in front of an influence matrix's table. It sends totals a few hundred at a time, so
+/// that their slots are fetched together, and keeps those that the table refuses until that has room.
 class alignas(64) ColumnWriter {
  public:
   ColumnWriter(HostMatrixTable& table, const RowsView& rows, uint32_t voxels)
@@ -25,7 +25,7 @@ class alignas(64) ColumnWriter {
     if (waiting_.size() >= kPiece && !is_refused_) flush();
   }
 
-  /// `total` is all that the history left there.
+  /// `total` is all that the history deposited in the voxel.
   [[gnu::noinline]] void add_voxel(uint32_t voxel, uint64_t total) {
     if (rows_.has(voxel)) add(voxel, total);
   }

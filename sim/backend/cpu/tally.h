@@ -11,9 +11,9 @@
 
 namespace voxdose {
 
-/// One thread's way to the shared sums: a small direct-mapped cache that is written back with atomics.
-/// A voxel's line is fetched when it enters the cache and is there by the time it leaves, and a voxel that
-/// every history hits is written seldom, so that threads do not fight over it.
+/// One thread's buffer in front of the shared sums: a small direct-mapped cache that is written back with
+/// atomics. A voxel's line is fetched when it enters the cache and is there by the time it leaves, and a
+/// voxel that every history hits is written seldom, so that threads do not fight over it.
 template <bool kSquares>
 class SumWriter {
  public:
@@ -84,7 +84,7 @@ class RegionTally {
     if (regions_.count != 0) add_to_regions(voxel, total);
   }
 
-  /// Calls `also(region, total)` for each that the history touched.
+  /// Calls `also(region, total)` for each region that the history touched.
   template <class Also>
   void end_history(Also also) {
     for (const uint32_t region : touched_) {
@@ -115,12 +115,12 @@ class RegionTally {
 
   Sums* shared_;
   RegionsView regions_;
-  std::vector<uint64_t> totals_;  ///< Of the history in hand.
+  std::vector<uint64_t> totals_;  ///< For the current history.
   std::vector<uint32_t> touched_;
   std::vector<RegionSums> own_;
 };
 
-/// What both of the CPU's tallies have: the sums of LET, which need no squares.
+/// The base of the CPU's two tallies. It has the sums of LET, which need no squares.
 class CpuTally {
  public:
   explicit CpuTally(Sums& sums) : let_(sums.let), scores_let_(sums.has_let()) {}

@@ -19,7 +19,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   virtual ~Worker() = default;
 
-  /// Returns what these histories emitted and lost. Their deposits are in the sums only after `flush`.
+  /// Returns the energy that these histories emitted and lost. Deposits reach the sums only after `flush`.
   virtual Ledger run(std::uint64_t first_history, std::uint64_t count) = 0;
   virtual void flush() = 0;
 };
@@ -35,7 +35,7 @@ struct WorkerSetup {
 };
 
 /// Picks the transport that is compiled for the setup's mode, and for this processor's instructions. The
-/// workers of each part of the modes are compiled apart, which lets a build use several cores.
+/// modes are divided among parts that are compiled separately, which lets a build use several cores.
 template <int kPart>
 std::unique_ptr<Worker> make_worker_of_part(const WorkerSetup& setup);
 

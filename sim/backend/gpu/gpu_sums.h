@@ -17,7 +17,7 @@ namespace voxdose {
 /// low word's top bit has changed. That is exact if the bit is noted before the sum grows by another 2^63.
 class GpuSums {
  public:
-  /// All are zero. `regions` is 0 without squares, since a region's sum alone follows from its voxels.
+  /// The sums start at zero. `regions` is 0 without squares, since a region's sum follows from its voxels.
   GpuSums(std::size_t voxels, bool has_squares, std::uint32_t regions, bool has_let);
 
   void zero();

@@ -16,8 +16,9 @@ static_assert(kProtonLevels % 2 == 0);
 /// How `transport_by_phase` chooses its next step. It affects only the speed.
 struct Schedule {
   uint32_t ended_weight, photon_weight, charged_weight,
-      rare_weight;         ///< A phase with more weight runs with a shorter queue.
-  uint32_t photon_repeat;  ///< A step is repeated, with no return to the queues, while so many lanes want it.
+      rare_weight;  ///< A phase with more weight runs with a shorter queue.
+  /// A step is repeated, with no return to the queues, while this many lanes want it.
+  uint32_t photon_repeat;
   uint32_t charged_repeat;
 };
 
@@ -34,7 +35,7 @@ struct TransportKernel : HistoryKernel {
   ModeFlags mode;
 };
 
-/// The table in kernels.cu is compiled in so many parts, which lets a build use several cores.
+/// The table in kernels.cu is compiled in this many parts, which lets a build use several cores.
 inline constexpr int kKernelParts = 6;
 
 /// The rows of one part.

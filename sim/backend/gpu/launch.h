@@ -46,7 +46,7 @@ struct LogSpace {
 struct MatrixLaunch {
   SharedTable<Moments> table{};
   RowsView rows{};
-  const uint32_t* columns = nullptr;  ///< Each history's, by its offset from the first.
+  const uint32_t* columns = nullptr;  ///< Each history's column, by its offset from the first.
 };
 
 /// Some of the histories from a first one on.
@@ -71,7 +71,7 @@ struct Launch {
   RegionsView regions;
   MatrixLaunch matrix;
 
-  /// Whether these histories have run before. Only a replay has no limit.
+  /// Whether these histories are being replayed with longer logs. Only a replay has no overflow limit.
   [[nodiscard]] HOST_DEVICE bool is_replay() const { return overflow_limit == UINT32_MAX; }
 };
 
@@ -87,8 +87,8 @@ enum class Scoring : uint8_t {
 struct HistoryKernel {
   const void* function;
   Scoring scoring;
-  uint32_t histories_per_warp;  ///< In flight at once.
-  int blocks_per_processor;     ///< The most that pay.
+  uint32_t histories_per_warp;  ///< The histories in flight at once.
+  int blocks_per_processor;     ///< More would not be faster.
 
   [[nodiscard]] bool has_squares() const { return scoring != Scoring::kDose; }
 };

@@ -13,8 +13,9 @@ constexpr std::size_t kMaxPoolBytes = 1'200'000'000;
 constexpr std::uint32_t kMaxChunk = 256;
 constexpr std::uint32_t kOverflowLimit = 1 << 16;
 
-/// Whole blocks for at least `threads`, or as many as the GPU runs at once if that is 0. It also sets aside
-/// no more shared memory than those need, as the rest is the cache for the physics tables.
+/// Returns the warps to launch: whole blocks for at least `threads`, or as many as the GPU runs at once if
+/// that is 0. It also sets aside no more shared memory than those need, as the rest is the cache for the
+/// physics tables.
 std::uint32_t prepare_warps(const HistoryKernel& kernel, int threads) {
   int device = 0;
   check_cuda(cudaGetDevice(&device), "starting");

@@ -24,7 +24,7 @@ class Launcher {
   /// Returns to sums of zero, for another run.
   void restart();
 
-  /// The most of any launch.
+  /// The most histories that any launch has in flight.
   [[nodiscard]] std::uint32_t histories_in_flight() const { return full_warps_ * kernel_.histories_per_warp; }
   [[nodiscard]] std::size_t peak_bytes() const;
   [[nodiscard]] std::uint64_t replayed() const { return replayed_; }
@@ -32,13 +32,13 @@ class Launcher {
   /// `work` points to the kernel's second argument. `count` is at most Backend::kMaxBatch.
   void run(std::uint64_t first_history, std::uint32_t count, void* work);
 
-  /// For a kernel that scores an influence matrix, before `run`: that then runs only the histories that the
-  /// matrix selects. It must outlive the launcher's use.
+  /// For a kernel that scores an influence matrix, before `run`, which then runs only the histories that the
+  /// matrix selects. The matrix must outlive the launcher's use.
   void score_matrix(GpuMatrix& matrix) { matrix_ = &matrix; }
   /// Where `fetch_sums` has the matrix's columns.
   [[nodiscard]] std::vector<ColumnSums>& columns() { return sums_.columns; }
 
-  /// These two are those of a Backend.
+  /// These two implement the methods of Backend that have the same names.
   Sums& fetch_sums();
   void store_sums() { gpu_sums_.store(sums_); }
   [[nodiscard]] GpuSums& gpu_sums() { return gpu_sums_; }

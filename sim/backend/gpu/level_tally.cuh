@@ -21,11 +21,11 @@ class GpuLevelTally : public GpuTally {
 
   __device__ GpuLevelTally(const Launch& launch, Shared& warp) : GpuTally(launch), spill_(launch, warp) {}
 
-  /// Before the first deposit. The slots of a warp's tables lie end to end.
+  /// Gives the lane its table, before the first deposit. The slots of a warp's tables lie end to end.
   __device__ void lend(LevelTable table) { table_ = table; }
   __device__ void take_up(Log log) { spill_.take_up(log); }
 
-  /// At most once in the `work` of each `send_during`.
+  /// Call it at most once in the `work` of each `send_during`.
   __device__ void add(uint32_t voxel, int level, uint32_t quanta) {
     if (!table_.note(voxel, level, quanta)) {
       spill_.add(voxel, quanta);
@@ -77,7 +77,7 @@ class GpuLevelTally : public GpuTally {
   /// See LogMerger::score.
   struct CrossTerms {
     DeviceSums sums;
-    LevelTable table;  ///< This lane's, as is the heading.
+    LevelTable table;  ///< The table and the heading are this lane's.
     Heading heading;
     VoxelOrder bins;
 

@@ -10,14 +10,14 @@ namespace voxdose {
 
 /// A history's deposits, in the order that it made them.
 struct Log {
-  uint32_t number = 0;  ///< Among all the launch's logs.
+  uint32_t number = 0;  ///< Its index among the launch's logs.
   uint32_t length = 0;  ///< It counts on past the log's capacity.
 
   [[nodiscard]] __device__ uint2* entry(const LogSpace& space, uint32_t index) const {
     return reinterpret_cast<uint2*>(space.logs + (std::size_t{number} << space.bits) + index);
   }
 
-  /// At `length`. A log is read soon and then written over, so the second cache is asked to keep it.
+  /// Writes an entry at `length`. A log is soon read and overwritten, so the L2 cache is asked to keep it.
   __device__ void write(const LogSpace& space, uint32_t bin, uint32_t quanta) const {
     *cuda::associate_access_property(entry(space, length), cuda::access_property::persisting{}) = {bin,
                                                                                                    quanta};
@@ -70,7 +70,7 @@ class LogMerger {
 
   struct Item {
     uint2 entry;
-    uint32_t first_slot, slots;  ///< Of its history's table; no slots if there is no entry.
+    uint32_t first_slot, slots;  ///< Its history's table; no slots if there is no entry.
   };
 
   /// Lays the lanes' logs end to end, so that a lane's ends at `end`, and finds whose entry is at `index`.

@@ -14,7 +14,7 @@ struct SelectionWork {
   uint32_t* columns;         ///< By offset from the first history.
   uint64_t* history_counts;  ///< Null if they have been counted.
   uint32_t* offsets;         ///< Null if all are wanted.
-  uint32_t capacity;         ///< Of `offsets`.
+  uint32_t capacity;         ///< The length of `offsets`.
   uint32_t* selected;        ///< It counts on past the capacity.
 };
 

@@ -29,7 +29,7 @@ class GpuMatrix {
   [[nodiscard]] virtual std::size_t peak_bytes() const = 0;
 };
 
-/// The views are of the GPU's memory.
+/// The views must point into the GPU's memory.
 std::unique_ptr<GpuMatrix> make_gpu_matrix(const MatrixSetup& setup, const ColumnsView& columns,
                                            const RowsView& rows);
 

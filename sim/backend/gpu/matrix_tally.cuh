@@ -40,8 +40,8 @@ class GpuMatrixTally : public GpuExactTally<kSlots> {
   /// See LogMerger::score.
   struct Writer {
     const Launch& launch;
-    uint32_t column;      ///< Of this lane's history.
-    uint32_t opened = 0;  ///< By the whole warp.
+    uint32_t column;      ///< The column of this lane's history.
+    uint32_t opened = 0;  ///< The new entries of the whole warp.
 
     __device__ void add(bool has_total, uint32_t owner, uint32_t bin, uint64_t total) {
       const uint32_t owners_column = value_in(owner, column);

@@ -7,8 +7,8 @@
 
 namespace voxdose {
 
-/// What every tally has: its launch, and the sums of LET. Those need no squares, so each step adds to them at
-/// once. A replay has added them before.
+/// The base of every tally. It has the launch and the sums of LET, which need no squares, so each step adds
+/// to them at once. A replayed history does not, since it added to them the first time.
 class GpuTally {
  public:
   __device__ explicit GpuTally(const Launch& launch) : launch_(launch) {}
@@ -42,8 +42,8 @@ class GpuDoseTally : public GpuTally {
   __device__ void close() {}
 };
 
-/// The deposits that a GpuExactTally gets. One that gets only the few that another tally refuses scores no
-/// regions, and merges with fewer registers.
+/// Which deposits a GpuExactTally gets: all, or only the few that another tally refuses. With kSpill it
+/// scores no regions, and needs fewer registers.
 enum class Logged : uint8_t { kAll, kSpill };
 
 /// The sum and the square of each history's total in each voxel and region, at any history length.

@@ -66,7 +66,7 @@ __device__ inline uint32_t running_sum(uint32_t value) {
   return value;
 }
 
-/// This lane's, empty.
+/// Returns this lane's ledger, set to zero.
 __device__ inline Ledger& open_ledger() {
   __shared__ Uninitialized<Ledger, kBlockSize> ledgers;
   return ledgers.data()[threadIdx.x] = {};

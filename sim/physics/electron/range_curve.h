@@ -14,7 +14,7 @@ class RangeCurve {
 
   /// The range in the continuous-slowing-down approximation.
   [[nodiscard]] double range_g_cm2(double energy_mev) const;
-  /// Its inverse.
+  /// The inverse of `range_g_cm2`.
   [[nodiscard]] double energy_mev(double range_g_cm2) const;
   /// The share of its energy that an electron radiates before it stops.
   [[nodiscard]] double radiative_yield(double energy_mev) const;

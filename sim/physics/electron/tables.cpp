@@ -96,7 +96,7 @@ std::vector<Lumps> tabulate_losses(const Material& material, double cutoff_mev, 
   return lumps;
 }
 
-/// Interpolated as transport does.
+/// Returns the range, interpolated as transport does it.
 double range_g_cm2(std::span<const ElectronNode> nodes, double energy_mev) {
   const GridPoint point =
       ElectronGrid::locate(greater(static_cast<float>(energy_mev), ElectronGrid::node(0)));

@@ -42,7 +42,7 @@ struct alignas(16) HardRates {
 
 /// What a hinge needs on one interval of ElectronGrid.
 struct alignas(16) HingeInterval {
-  LinearPiece width;  ///< Of the deflection, against energy. See `sample_hinge`.
+  LinearPiece width;  ///< The deflection's width against energy. See `sample_hinge`.
   float lump_chance;  ///< See `sample_lump_g_cm2`.
   float lump_g_cm2;
 };

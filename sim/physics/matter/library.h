@@ -8,13 +8,13 @@
 
 namespace voxdose {
 
-/// The short names, then the NIST compounds, then the elements.
+/// Returns the common materials with short names, then the NIST compounds, then the elements.
 const std::vector<Material>& built_in_materials();
 
-/// Ignores letter case, and takes spaces, hyphens and underscores alike. Elements go by symbol too.
+/// Ignores letter case, and takes spaces, hyphens and underscores alike. It takes an element's symbol too.
 std::optional<Material> find_built_in_material(std::string_view name);
 
-/// For names that the program itself holds. Throws std::logic_error if there is no such material.
+/// For names in the code, not for a user's input. Throws std::logic_error if there is no such material.
 Material built_in_material(std::string_view name);
 
 }  // namespace voxdose

@@ -33,7 +33,7 @@ using Ends = std::array<double, 2>;
 /// Cross sections on one interval, of an atom or of a gram.
 struct Sections {
   Ends compton{}, photoelectric{}, rayleigh{}, pair{};
-  std::vector<double> shells;  ///< Of the radiant shells, at the middle. Atoms only.
+  std::vector<double> shells;  ///< For each radiant shell, at the interval's middle. Atoms only.
 
   void add(double weight, const Sections& atom) {
     for (const std::size_t end : {0, 1}) {

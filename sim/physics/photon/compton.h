@@ -20,7 +20,7 @@ inline constexpr int kComptonTries = 8;
 struct ComptonLine {
   float one_minus_cos;
   float kept, given;       ///< They sum to 1, but each has full precision when it is small.
-  float momentum_squared;  ///< Of the transfer, over that of the incident photon.
+  float momentum_squared;  ///< The squared momentum transfer, over the incident photon's.
 
   /// `reach` is the energy transfer over the largest possible one.
   HOST_DEVICE static ComptonLine at(float energy_mev, float reach) {

@@ -39,7 +39,7 @@ struct alignas(8) EnergyCell {
 
 /// The shells that can fluoresce, for one material on one interval.
 struct alignas(8) PhotoRow {
-  float share;  ///< Of all photoelectric events.
+  float share;  ///< This shell's share of all photoelectric events.
   uint32_t first_shell;
 };
 
@@ -91,7 +91,7 @@ struct PhotonTablesView {
   /// Shells are numbered over all the elements present. The first `radiant_shell_count` can fluoresce, and
   /// shell s of those leaves vacancy s + 1.
   uint32_t radiant_shell_count = 0;
-  uint32_t shell_columns = 0;  ///< Of `shell_choices`, per material.
+  uint32_t shell_columns = 0;  ///< The columns of `shell_choices` for each material.
   const ShellChoice* shell_choices = nullptr;
   const QuantileStep* profiles = nullptr;  ///< Per shell, |p_z| / mc on the ProfileGrid.
   const Vacancy* vacancies = nullptr;

@@ -6,7 +6,7 @@
 
 namespace voxdose {
 
-/// What a unit of mass thickness does to a proton's direction. Angles are squared, in rad^2.
+/// A proton's Coulomb scattering per unit of mass thickness. Angles are squared, in rad^2.
 ///
 /// Collisions with a squared angle over y come at the rate strength / (y (1 + y / ceiling)): Rutherford's
 /// law, ended by the size of the nucleus. Those over a cut are hard, and the rest are summed up as soft.
@@ -19,10 +19,10 @@ struct CoulombRates {
 /// Coulomb scattering in one material, with Moliere's screening. Angles are taken as small.
 class ProtonCoulomb {
  public:
-  /// Not for vacuum.
+  /// The material may not be vacuum.
   explicit ProtonCoulomb(const Material& material);
 
-  /// With the cut that leaves one hard collision in `hard_spacing_g_cm2`.
+  /// Returns the rates for the angular cut that leaves one hard collision in `hard_spacing_g_cm2`.
   [[nodiscard]] CoulombRates rates(double energy_mev, double hard_spacing_g_cm2) const;
 
   /// The energy that goes to recoiling atoms: the nuclear stopping power.

@@ -16,7 +16,7 @@ HOST_DEVICE float elastic_deflection(float energy_mev, float recoil_mev, float t
   return clamped((transfer2 - (before - after) * (before - after)) / (2 * before * after), 0, 2);
 }
 
-/// The most that a target at rest can take.
+/// The largest energy that a target at rest can receive.
 HOST_DEVICE float max_recoil_mev(float energy_mev, float target_mev) {
   const float masses = kProtonMassMevF + target_mev;
   return 2 * target_mev * energy_mev * (energy_mev + 2 * kProtonMassMevF) /

@@ -18,13 +18,13 @@ struct ProtonMotion {
         eta2(momentum2_mev2 / (kProtonMassMev * kProtonMassMev)),
         beta2(eta2 / (gamma * gamma)) {}
 
-  /// The most that a free electron can take.
+  /// The largest energy transfer to a free electron.
   [[nodiscard]] double max_transfer_mev() const {
     constexpr double kRatio = kElectronMassMev / kProtonMassMev;
     return 2 * kElectronMassMev * eta2 / (1 + kRatio * (2 * gamma + kRatio));
   }
 
-  /// Landau's xi for one electron a cm^2: transfers W have the density xi / W^2.
+  /// Landau's xi for one electron per cm^2: transfers W have the density xi / W^2.
   [[nodiscard]] double xi_mev_cm2() const {
     return 2 * std::numbers::pi * kElectronRadiusCm * kElectronRadiusCm * kElectronMassMev / beta2;
   }

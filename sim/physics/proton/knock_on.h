@@ -39,7 +39,7 @@ class ProtonKnockOns {
     return rng.uniforms().a * max_mev_ > beta2_ * transfer_mev ? transfer_mev : 0;
   }
 
-  /// From the proton's direction.
+  /// Returns 1 - cos of the electron's angle to the proton's direction.
   [[nodiscard]] HOST_DEVICE float one_minus_cos(float electron_mev) const {
     constexpr float kTwoMasses = 2 * kElectronMassMevF;
     return greater(

@@ -12,16 +12,17 @@ inline constexpr int kMaxReactionProducts = 1 + kMaxSlowProtons;
 
 /// The reactions of one nucleus at one energy.
 struct ReactionLaw {
-  float reach;            ///< The share of the energy that the transported products can have in all.
-  float proton_chance;    ///< That the leading product is a proton,
-  float deuteron_chance;  ///< or a deuteron. Else it is a neutron. Its energy is uniform within the reach.
-  float slow_protons;     ///< Their mean number.
-  float slow_exponent;    ///< Each leaves u^exponent of what is still within reach, for a uniform u.
-  float local_share;      ///< Of all the rest: what alpha particles and heavier fragments deposit.
+  float reach;          ///< The share of the energy that the transported products can have in all.
+  float proton_chance;  ///< The chance that the leading product is a proton.
+  /// The chance that it is a deuteron. Otherwise it is a neutron. Its energy is uniform within the reach.
+  float deuteron_chance;
+  float slow_protons;   ///< The mean number of slow protons.
+  float slow_exponent;  ///< Each leaves u^exponent of what is still within reach, for a uniform u.
+  float local_share;    ///< The share of the remaining energy that alphas and heavier fragments deposit.
 };
 
 struct ReactionProduct {
-  float energy_mev;  ///< Of all its nucleons.
+  float energy_mev;  ///< The kinetic energy of all its nucleons together.
   bool is_deuteron;
   float one_minus_cos;
   float turn;

@@ -12,7 +12,7 @@ namespace voxdose {
 /// smoothly into Lindhard and Scharff's law, in proportion to the speed.
 class ProtonStopping {
  public:
-  /// Not for vacuum.
+  /// The material may not be vacuum.
   explicit ProtonStopping(const Material& material);
 
   [[nodiscard]] double electronic_mev_cm2_g(double energy_mev) const;

@@ -1,8 +1,8 @@
 #pragma once
 
 // Energy straggling with Bohr's variance, at any thickness. A step's hardest collision with an electron is
-// drawn from the law xi / W^2, and the others are summed up as a bell. Thin steps then have Landau's tail
-// and never gain energy, and thick ones are Gaussian. The electrons' binding is neglected.
+// drawn from the law xi / W^2, and the others are summed up in a bell-shaped distribution. Thin steps then
+// have Landau's tail and never gain energy, and thick ones are Gaussian. The electrons' binding is neglected.
 
 #include "hashing/portability.h"
 #include "sim/physics/proton/kinematics.h"

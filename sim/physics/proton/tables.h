@@ -18,7 +18,7 @@ class ProtonTables {
 
  private:
   void add_collisions(const Material& material);
-  /// After the same material's collisions.
+  /// Call it after the same material's collisions have been added.
   void add_intervals(const Material& material);
 
   std::vector<ProtonInterval> intervals_;

@@ -17,14 +17,14 @@ inline constexpr float kProtonStepShare = 1.f / 8;
 /// the powers of the energy E that make them nearly constant.
 struct alignas(16) ProtonInterval {
   float stopping_mev_cm2_g;  ///< Electronic and nuclear, at the lower node.
-  float stopping_rise;       ///< To the upper node.
+  float stopping_rise;       ///< Its increase up to the upper node.
   float range_exponent;      ///< Range times stopping power, over E.
-  float collisions_cm2_g;    ///< Nuclear ones of all kinds.
-  float xi;                  ///< Landau's, for a g/cm^2, times E.
+  float collisions_cm2_g;    ///< The cross section of all nuclear collisions.
+  float xi;                  ///< Landau's xi for 1 g/cm^2, times E.
   CoulombRates coulomb;      ///< Times E^2, E^2 and E.
 };
 
-/// A proton's surroundings at one energy.
+/// The tables' values for a proton at one energy.
 struct ProtonSlowing {
   ProtonInterval interval;
   float energy_mev;
@@ -42,7 +42,7 @@ struct ProtonSlowing {
            (1 + (1 - exponent) * share * (0.5f + (2 - exponent) * share * (1.f / 6)));
   }
 
-  /// At an energy within a step of here.
+  /// Returns the scattering rates at an energy within one step of this one.
   [[nodiscard]] HOST_DEVICE CoulombRates coulomb(float near_mev) const {
     const float per_mev = 1 / near_mev;
     const CoulombRates& scaled = interval.coulomb;
@@ -53,7 +53,7 @@ struct ProtonSlowing {
 
 enum class CollisionKind : uint32_t { kHydrogen, kElastic, kNonelastic };  // NOLINT(performance-enum-size)
 
-/// One way to hit one element at one energy.
+/// One channel of nuclear collision, for one element at one energy.
 struct Collision {
   CollisionKind kind = CollisionKind::kHydrogen;
   float target_mev = 0;  ///< Elastic: the nucleus's mass, and the scale of its recoil's energy.

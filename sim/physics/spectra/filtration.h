@@ -24,10 +24,10 @@ class Attenuation {
 /// Removes the photons that interact in a sheet.
 void filter(Spectrum& spectrum, const Material& material, double thickness_cm);
 
-/// The aluminium that halves a narrow beam's air kerma. The photons must lie below 0.5 MeV.
+/// Returns the narrow-beam half-value layer of air kerma in aluminium. The photons must lie below 0.5 MeV.
 double half_value_layer_cm(const Spectrum& spectrum);
 
-/// The thickness of aluminium, up to `most_cm`, that comes nearest to giving the beam a half-value layer.
+/// Returns the aluminium filtration, up to `most_cm`, that brings the half-value layer nearest to `layer_cm`.
 double aluminium_for_half_value_layer_cm(const Spectrum& spectrum, double layer_cm, double most_cm);
 
 }  // namespace voxdose

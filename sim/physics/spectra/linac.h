@@ -23,9 +23,9 @@ inline constexpr std::array<LinacBeam, 5> kLinacBeams = {{{4, 3.75, 3.824, 3.522
                                                           {15, 14.58, 4.614, 3.804, -1.060, 0.14034},
                                                           {18, 18.33, 3.347, 5.847, -1.228, 0.43160}}};
 
-/// The weights are relative numbers of photons.
+/// Returns the beam's spectrum, whose weights are relative numbers of photons.
 Spectrum linac_spectrum(const LinacBeam& beam);
-/// Throws InputError unless kLinacBeams has a beam of so many MV.
+/// Throws InputError unless kLinacBeams has a beam of this nominal energy.
 Spectrum linac_spectrum(int nominal_mv);
 
 }  // namespace voxdose

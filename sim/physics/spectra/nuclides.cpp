@@ -11,7 +11,7 @@ std::string_view nuclides();
 
 namespace {
 
-/// From bins whose weights are particles per decay.
+/// Makes a Radiation from bins whose weights are particles per decay.
 Radiation radiation_of(ParticleType particle, std::vector<SpectrumBin> bins) {
   double yield = 0;
   for (const SpectrumBin& bin : bins) yield += bin.weight;
@@ -44,7 +44,7 @@ std::vector<Nuclide> read_nuclides() {
   return nuclides;
 }
 
-/// In lower case, and without what may stand between the element and the mass.
+/// Returns the name in lower case, without any separator between the element and the mass number.
 std::string folded(std::string_view name) {
   std::string result;
   for (const char c : name) {

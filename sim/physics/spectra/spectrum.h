@@ -24,7 +24,7 @@ inline double highest_energy_mev(ParticleType particle) {
   return particle == ParticleType::kProton ? kMaxProtonEnergyMev : kMaxEnergyMev;
 }
 
-/// Flat between its ends; a line has equal ends.
+/// A bin of a histogram, uniform between its edges. A line has equal edges.
 struct SpectrumBin {
   double low_mev = 0;
   double high_mev = 0;
@@ -43,7 +43,7 @@ inline constexpr double kMaxYield = 10'000;
 struct Radiation {
   ParticleType particle = ParticleType::kPhoton;
   Spectrum spectrum;
-  double yield = 1;  ///< Their mean number in a history. Each history has the whole number below or above it.
+  double yield = 1;  ///< The mean number per history. Each history emits the whole number below or above it.
 };
 
 /// One energy, with a Gaussian spread if `sigma_mev` is above 0.
@@ -57,10 +57,11 @@ double mean_energy_mev(const Spectrum& spectrum);
 /// The highest kinetic energy that the spectrum can give.
 double max_energy_mev(const Spectrum& spectrum);
 
-/// The kinetic energy of a history, on average.
+/// Returns the mean kinetic energy that a history emits.
 double emitted_energy_mev(std::span<const Radiation> radiations);
 
-/// Nine tenths of the energy is in particles below this: the top of the spectra, less any rare hard lines.
+/// Returns the energy below which particles carry 90% of all energy: the top of the spectra, less any rare
+/// hard lines.
 double bulk_energy_mev(std::span<const Radiation> radiations);
 
 }  // namespace voxdose

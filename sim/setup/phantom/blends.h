@@ -1,6 +1,6 @@
 #pragma once
 
-// Materials for the voxels that hold several.
+// Blends: the materials of voxels that hold several materials.
 
 #include <array>
 #include <cstddef>
@@ -38,7 +38,7 @@ class Blender {
   std::size_t finish(Phantom& phantom) const;
 
  private:
-  /// Per gram, on arbitrary scales.
+  /// How a material absorbs photons and stops charged particles, per gram and on arbitrary scales.
   struct Traits {
     double absorption = 0;
     double stopping = 0;
@@ -51,7 +51,7 @@ class Blender {
     std::vector<std::uint32_t> voxels;
   };
 
-  /// 1 if the two differ by the tolerance.
+  /// Returns how much the two differ, in units of the tolerance.
   [[nodiscard]] double mismatch(const Traits& mixture, const Traits& material) const;
   [[nodiscard]] std::map<Key, Batch> merged(int halvings) const;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// From Hounsfield units to matter.
+// The conversion of Hounsfield units to density and material.
 
 #include <cstddef>
 #include <span>
@@ -14,7 +14,7 @@ namespace voxdose {
 
 inline constexpr double kMaxHu = 100'000;
 
-/// Linear between its points, and constant beyond them.
+/// Density against CT number: linear between its points, and constant beyond them.
 class DensityCurve {
  public:
   /// Throws InputError unless the CT numbers rise and the density is possible. A density of 0, which tables
@@ -29,7 +29,7 @@ class DensityCurve {
   std::vector<double> density_g_cm3_;
 };
 
-/// Each material holds from its CT number up to the next one's. The first holds below its own too.
+/// Each material applies from its CT number up to the next one's. The first also applies below its own.
 struct MaterialBands {
   std::vector<double> from_hu;
   std::vector<Material> materials;
@@ -47,8 +47,8 @@ struct Calibration {
 /// Schneider, Bortfeld and Schlegel, Phys. Med. Biol. 45, 459 (2000), for 120 kVp.
 Calibration schneider_calibration();
 
-/// A table's row of mass fractions, or of percentages, as a material. The density tells a gas from a solid,
-/// for Bragg's rule.
+/// Makes a material from atomic numbers and their mass fractions or percentages. The density tells a gas from
+/// a solid, for Bragg's rule.
 Material mixture_of(std::string name, std::span<const int> elements, std::span<const double> shares,
                     double density_g_cm3, std::string_view where);
 

@@ -25,7 +25,7 @@ constexpr double kWaterDriftHu = 5;  // Scanners are kept within about this of 0
 struct Census {
   float lowest = std::numeric_limits<float>::infinity();
   float highest = -std::numeric_limits<float>::infinity();
-  std::size_t below = 0;  ///< The calibration's range.
+  std::size_t below = 0;  ///< Voxels below the calibration's range.
   std::size_t above = 0;
   std::size_t not_finite = 0;
   std::size_t solid = 0;       ///< Nearer to water than to air.

@@ -24,7 +24,8 @@ constexpr double kAroundStartCm = 1;
 constexpr double kNotableScatter = 0.02;
 constexpr double kNotableShapeScatter = 0.1;  // Under beams, shapes often pass the grid only to fill it.
 
-/// The particles of these start in a plane that the user chose, and stand for a beam that comes from afar.
+/// Whether the source's particles start in a plane that the user chose, and so stand for a beam that comes
+/// from afar.
 bool starts_in_a_plane(const Source& source) {
   return (source.is<Beam>() && !source.beam().diverges) || source.is<SpotSource>();
 }

@@ -15,11 +15,11 @@ namespace voxdose {
 /// Everything throws InputError, naming `where`.
 class MaterialIndex {
  public:
-  /// Adds one of the user's own, which hides a built-in material of the same name.
+  /// Defines a material of the user's, which hides a built-in material of the same name.
   void define(const Material& material, std::string_view where);
 
   std::uint8_t use(const std::string& name, std::string_view where);
-  /// Nothing if no material has the name.
+  /// Returns the material's number, or nothing if no material has the name.
   std::optional<std::uint8_t> use_if_known(const std::string& name, std::string_view where);
   /// Numbers a material that no name refers to.
   std::uint8_t add(Material material, std::string_view where);
@@ -31,7 +31,7 @@ class MaterialIndex {
   std::vector<Material> used_;
 };
 
-/// Throws InputError, with the likely names, if there is none of this name.
+/// Returns a built-in material. Throws InputError, which suggests similar names, if there is none.
 Material require_built_in_material(std::string_view name);
 
 }  // namespace voxdose

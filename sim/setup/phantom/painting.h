@@ -18,7 +18,7 @@ struct FilledShape {
   double density_g_cm3 = 0;
 };
 
-/// Whether a region of this very shape has it painted in the region's own voxels.
+/// Whether the shape is painted in the whole voxels of a region, if a region has the same shape.
 inline bool follows_its_region(const FilledShape& filled) {
   return filled.density_g_cm3 < kDensestGasGCm3 || !is_slab(filled.shape);
 }

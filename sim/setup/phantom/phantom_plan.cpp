@@ -63,7 +63,7 @@ void mark_vacuum(Phantom& phantom, const std::string& where) {
   }
 }
 
-/// Weighted by mass, since that is where electrons lose their energy.
+/// Sets each material's nominal density to its voxels' mean by mass, since electrons lose energy by mass.
 void set_nominal_densities(Phantom& phantom) {
   std::array<double, kMaxMaterials> sums{};
   std::array<double, kMaxMaterials> squares{};
@@ -80,7 +80,7 @@ void set_nominal_densities(Phantom& phantom) {
   }
 }
 
-/// For the mixed voxels, if any, whose blends found no room among the materials.
+/// Adds a note on the mixed voxels, if any, whose blends found no room among the materials.
 void note_unblended(std::size_t voxels, const PhantomPlan& plan, Notes& notes) {
   if (voxels == 0) return;
   notes.push_back(

@@ -42,7 +42,7 @@ struct Allowances {
   Allowance coarse_regions{"coarse_regions"};
 };
 
-/// The base of a phantom that comes from an image.
+/// The image that a phantom is made from, before its voxels are read.
 struct PhantomImage {
   std::string name;  ///< For messages: its path, if it has one.
   Lattice lattice;
@@ -51,7 +51,7 @@ struct PhantomImage {
   std::string calibration{};  ///< Empty unless it is a CT.
   /// How many of the first materials came with the calibration, and so have no name in the configuration.
   std::size_t unnamed_materials = 0;
-  /// The voxels, whose materials are indices into those of the plan. Their lattice is left to the caller.
+  /// Reads the voxels, whose materials are indices into those of the plan. The caller sets their lattice.
   std::function<MatterImage(Notes&)> read{};
 };
 
@@ -75,19 +75,20 @@ struct NumberedCalibration {
   Calibration table;
   std::string name;
   std::vector<std::uint8_t> band_materials;  ///< Each band's number in the MaterialIndex.
-  std::size_t unnamed_materials = 0;         ///< How many the table brought, rather than named.
+  std::size_t unnamed_materials = 0;         ///< How many materials the table defined, rather than named.
 };
 
 NumberedCalibration number_materials(Calibration table, std::string name, MaterialIndex& materials,
                                      std::string_view where);
 
-/// Without a calibration it takes Schneider's, and water where the scan shows water. Throws InputError if the
-/// values are not Hounsfield units that the calibration suits, unless `assume_hu`.
+/// Converts a CT to materials and densities. Without a calibration it takes Schneider's, and water where the
+/// scan shows water. Throws InputError if the values are not Hounsfield units that the calibration suits,
+/// unless `assume_hu`.
 PhantomImage ct_image(const ImageFile& ct, const std::string& name,
                       const std::optional<NumberedCalibration>& calibration, bool assume_hu,
                       MaterialIndex& materials, Notes& notes);
 
-/// A phantom on the CT's own voxels. For others, set its grid with `covering_grid`.
+/// Plans a phantom on the CT's own voxels. For another voxel size, set its grid with `covering_grid`.
 PhantomPlan phantom_from_ct(const ImageFile& ct, Notes& notes,
                             const std::optional<Calibration>& calibration = {});
 
@@ -106,7 +107,8 @@ struct LabelMap {
 PhantomImage label_image(const ImageFile& labels, const std::string& name, const LabelMap& map);
 
 /// Fills the grid, paints the shapes in order, and keeps the materials that are left in some voxel. `image`
-/// holds the voxels of the plan's, or is null. For `regions` and `beam_axis`, see `paint`. Throws InputError.
+/// holds the voxels of the plan's image, or is null. For `regions` and `beam_axis`, see `paint`. Throws
+/// InputError.
 Phantom build_phantom(const PhantomPlan& plan, const MatterImage* image, std::span<const Shape> regions,
                       std::optional<std::size_t> beam_axis, Notes& notes);
 

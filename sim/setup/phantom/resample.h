@@ -8,7 +8,7 @@
 
 namespace voxdose {
 
-/// Matter on an image's own voxels.
+/// Materials and densities on an image's own voxels.
 struct MatterImage {
   Lattice lattice;
   std::vector<std::uint8_t> material;

@@ -68,7 +68,7 @@ double Scene::density_g_cm3(const Point& point_cm) const {
   return image_density_g_cm3(point_cm);
 }
 
-/// By the midpoint rule.
+/// Integrates by the midpoint rule.
 double Scene::tissue_g_cm2(const Point& start_cm, const Point& span_cm) const {
   if (!image_) return 0;
   const auto [from, to] = chord_of(image_bounds_, start_cm, span_cm);

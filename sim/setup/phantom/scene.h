@@ -40,26 +40,26 @@ class Scene {
   BoxShape bounds_;
 };
 
-/// Of a sample of a source's particles.
+/// The matter that a sample of a source's particles would cross, and that transport skips.
 struct SkippedMatter {
   double share = 0;       ///< The particles that skip matter, over those that enter the grid.
   double mean_g_cm2 = 0;  ///< Over the particles that skip matter.
 };
 
-/// Between the start of each ray and the grid.
+/// Finds the matter between the start of each ray and the grid.
 SkippedMatter skipped_on_the_way_in(const Scene& scene, const Grid& grid, std::span<const Ray> rays);
 
-/// On the rays that miss the grid, where they pass within `margin_cm` of it.
+/// Finds the matter on the rays that miss the grid, where they pass within `margin_cm` of it.
 SkippedMatter skipped_beside(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
                              double margin_cm);
 
-/// Within `reach_cm` behind the start of each ray.
+/// Finds the matter within `reach_cm` behind the start of each ray.
 SkippedMatter skipped_behind(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
                              double reach_cm);
 
 /// The share of the photon kerma in the grid that comes back from the scene beyond it. It is a mean over the
 /// places where unscattered particles leave their energy. A few photons are followed, with all matter taken
-/// as water, which gives it within about a fifth of itself.
+/// as water, which is accurate to about 20% of the value.
 double share_scattered_back(const Scene& beyond, const Phantom& phantom,
                             std::span<const Source* const> sources);
 

@@ -131,7 +131,7 @@ double Walls::paint_column(const Column& column, double owed_g_cm3, const Painte
   return least_left;
 }
 
-/// Walks along each wall, so that what a column owes is paid beside it.
+/// Walks along each wall, so that one column's mass error is made up by its neighbours.
 void Walls::paint(const Painter& painter) {
   while (!columns_.empty()) {
     double owed_g_cm3 = 0;

@@ -19,11 +19,11 @@
 
 namespace voxdose {
 
-/// The axis of the world that all sources shine along, if there is one.
+/// The axis of the world that all sources point along, if there is one.
 std::optional<std::size_t> common_axis(std::span<const Source> sources);
 
-/// Gives each column of voxels that a wall cuts what lies on one line through it. The lines are chosen to
-/// keep the wall's mass, and so the area of an opening.
+/// Fills each column of voxels that a wall cuts with the matter on one line through that column. The lines
+/// are chosen to keep the wall's mass, and so the area of an opening.
 class Walls {
  public:
   using Painter = decltype(LayerVisitor::shared);
@@ -43,7 +43,7 @@ class Walls {
     std::size_t index = 0;
     BoxShape box;
     std::vector<std::uint32_t> layers;  ///< In the order of painting, without the base.
-    double density_g_cm3 = 0;           ///< Of its true contents.
+    double density_g_cm3 = 0;           ///< The mean density of its true contents.
   };
   using Column = std::vector<CutVoxel>;
 
@@ -51,7 +51,7 @@ class Walls {
   [[nodiscard]] bool is_wide(const Shape& shape) const;
   [[nodiscard]] bool has_wall_in(const Shape& shape, BoxShape box) const;
   void find_shares(const CutVoxel& voxel, int line);
-  /// Takes what earlier columns still owe, as a sum of densities, and returns what is owed after this one.
+  /// Takes the mass error of earlier columns, as a sum of densities, and returns the error after this one.
   double paint_column(const Column& column, double owed_g_cm3, const Painter& painter);
 
   std::span<const Shape> shapes_;

@@ -9,17 +9,17 @@
 
 namespace voxdose {
 
-// A region's whole voxels are not quite its solid. If the solid is hot they hold less of the activity, and
-// the dose that its own electrons give it is low by nearly as much.
+// A region's whole voxels only approximate its solid. If the solid is radioactive, the voxels hold less of
+// the activity, and the self-dose from its electrons is low by nearly as much.
 
 /// Where a volume source's decays are. Borrows the volume.
 class DecayDensity {
  public:
   explicit DecayDensity(const Volume& volume);
 
-  /// Of the places that have activity.
+  /// The box around all the activity.
   [[nodiscard]] const BoxShape& bounds() const { return bounds_; }
-  /// The volume that it fills, if it is the same everywhere in that.
+  /// The volume that the activity fills, if its concentration is uniform.
   [[nodiscard]] std::optional<double> even_cm3() const { return even_cm3_; }
   /// The share of the decays per cm^3 at the centre of each voxel.
   [[nodiscard]] std::vector<float> at_centres(const Grid& grid) const;
@@ -37,16 +37,16 @@ struct RegionActivity {
   double in_solid = 0;
   double in_voxels = 0;
   double around = 0;  ///< Near the solid.
-  /// The source is the solid, evenly filled, but for the way that each was drawn.
+  /// Whether the source fills just this solid evenly, apart from small differences in how the two were drawn.
   bool fills_solid = false;
 };
 
-/// One for each source, from at most `max_points` points. Empty if those are too few for the region.
+/// Returns one entry for each source, from at most `max_points` samples. Empty if those are too few.
 std::vector<RegionActivity> activity_in_region(std::span<const DecayDensity> sources, const Mask& voxels,
                                                const CentresInside& solid, double solid_cm3, const Grid& grid,
                                                double max_points);
 
-/// Sees that the whole voxels of each region have the activity that volume sources put in its solid.
+/// Checks that the whole voxels of each region have the activity that volume sources put in its solid.
 class HotRegions {
  public:
   /// Borrows the sources, which must be volumes.

@@ -18,7 +18,7 @@ namespace voxdose {
 
 struct FoundRegion {
   RegionVoxels voxels;
-  double own_cm3 = 0;  ///< Its volume before it met the grid.
+  double own_cm3 = 0;  ///< The solid's own volume, regardless of the grid.
 };
 
 /// The regions that share a fault, for one message about them all.

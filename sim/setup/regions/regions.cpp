@@ -64,7 +64,7 @@ struct Choice {
   std::vector<float> labels;  ///< Empty for all but 0.
 };
 
-/// Of segments that overlap, several may have one label. The region's name then tells which is meant.
+/// Several overlapping segments may have the same label. The region's name then tells which is meant.
 std::size_t layer_of_labels(const RegionEntry& entry, const std::vector<NamedSegment>& segments) {
   const std::vector<float>& labels = std::get<ImageSelection>(entry.source).labels;
   std::vector<std::string> names;

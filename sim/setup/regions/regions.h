@@ -17,7 +17,7 @@ namespace voxdose {
 
 /// The voxels of an image that have one of these labels or, if there are none, that are not 0.
 struct ImageSelection {
-  std::string name;  ///< Of the image. Regions that give the same name share one reading of it.
+  std::string name;  ///< The image's name. An image is read once for all regions that name it.
   std::function<Segmentation()> open;
   std::vector<float> labels{};
   std::optional<std::string> segment{};  ///< In place of labels, where the file names its segments.
@@ -30,7 +30,7 @@ struct RegionEntry {
   std::string where = "/regions";  ///< What messages call it.
 };
 
-/// Of those that are shapes.
+/// Returns the shapes of the regions that are given as shapes.
 std::vector<Shape> shapes_of(const std::vector<RegionEntry>& regions);
 
 /// Finds the whole voxels that stand for each region. Each image is read once, and one is in memory at a

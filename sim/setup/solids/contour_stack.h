@@ -23,7 +23,7 @@ class ContourStack {
   /// The voxels whose centres are inside.
   [[nodiscard]] Mask mask_on(const Grid& grid) const;
   [[nodiscard]] BoxShape bounds() const;
-  /// To about 0.1%.
+  /// Accurate to about 0.1%.
   [[nodiscard]] double volume_cm3() const;
   /// How often there is empty space between one slab and the next.
   [[nodiscard]] std::size_t gap_count() const;

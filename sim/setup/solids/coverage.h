@@ -45,8 +45,8 @@ Coverage sampled_coverage(const CentresInside& centres_inside, const BoxShape& b
 /// The volume of the voxels of an image that have each label.
 std::map<float, double> label_volumes_cm3(const Lattice& lattice, std::span<const float> labels);
 
-/// Of `count` solids, each made of the image's voxels that have one of its labels. The shares are those of
-/// `resample`.
+/// Returns the coverage of `count` solids, each made of the image's voxels that have one of its labels. The
+/// shares are those of `resample`.
 std::vector<Coverage> coverage_of_labels(const Lattice& lattice, std::span<const float> labels,
                                          const std::multimap<float, std::size_t>& solids_of_label,
                                          std::size_t count, const Grid& grid);

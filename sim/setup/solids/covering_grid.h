@@ -19,12 +19,13 @@ Extent extent_of(const Lattice& lattice);
 /// Whether the lattice is a grid but for the order and the directions of its axes.
 bool is_regular(const Lattice& lattice);
 
-/// Voxels of the given size, from the image's lowest corner on, that receive all its mass. Nothing if a grid
-/// cannot have so many.
+/// Returns a grid with this voxel size that starts at the image's lowest corner and covers all of it. Nothing
+/// if it would have too many voxels.
 std::optional<Grid> covering_grid(const Lattice& lattice, const Point& voxel_cm);
 
-/// A regular lattice's own grid. For any other, a covering grid with its finest voxel along each axis,
-/// doubled as often as it takes to keep their number within four times the lattice's, or within 2^25.
+/// Returns a regular lattice's own grid. For any other lattice, it returns a covering grid with its finest
+/// voxel along each axis, doubled as often as it takes to keep their number within four times the lattice's,
+/// or within 2^25.
 Grid natural_grid(const Lattice& lattice);
 
 }  // namespace voxdose

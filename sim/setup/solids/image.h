@@ -64,8 +64,8 @@ struct ImageHeader {
   PatientIdentity patient{};
   std::string series{};  ///< Describes the DICOM series that was chosen.
   Notes notes{};
-  std::optional<EmissionScan> emission{};  ///< Of DICOM PET and SPECT.
-  CtNumbers ct_numbers{};                  ///< Of DICOM CT.
+  std::optional<EmissionScan> emission{};  ///< Only for DICOM PET and SPECT.
+  CtNumbers ct_numbers{};                  ///< Only for DICOM CT.
 };
 
 struct Image : ImageHeader {
@@ -82,7 +82,7 @@ struct ImageFile : ImageHeader {
 struct NamedSegment {
   std::string name;
   std::size_t layer = 0;
-  std::optional<float> label;  ///< Without one, it is all of its layer that is not 0.
+  std::optional<float> label;  ///< Without one, every voxel of its layer that is not 0.
 };
 
 /// Segments that overlap lie in different layers. Any other image is one layer, and names no segment.
@@ -93,10 +93,10 @@ struct Segmentation {
 
 /// Reads the voxels.
 Image read_image(const ImageFile& file);
-/// For an image that is in memory already. Throws InputError, naming `where`, if it could be no image.
+/// Wraps an image that is in memory already. Throws InputError, naming `where`, if it is not a valid image.
 ImageFile as_image_file(Image image, std::string_view where);
 
-/// From the sizes of all a file's dimensions, which must come down to three.
+/// Returns an image's shape from the sizes of all its file's dimensions, which must reduce to three.
 std::array<int, 3> checked_shape(std::span<const std::int64_t> sizes, std::string_view where);
 
 /// Refuses a lattice that is flat, or whose numbers no image could have.

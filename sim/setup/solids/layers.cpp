@@ -13,7 +13,8 @@ namespace {
 
 using namespace points;
 
-/// Of a voxel, or of the shape if that is smaller. A face so near to a voxel's own is meant to lie on it.
+/// A share of a voxel, or of the shape if that is smaller. A face this near to a voxel's own is meant to lie
+/// on it.
 constexpr double kSnapShare = 1e-4;
 constexpr double kCellsPerRadius = 3;
 constexpr double kMaxCellsPerVoxel = 1024;  // Along an axis, unless the shape's bounds are narrower.
@@ -203,7 +204,7 @@ class LayerFinder {
   const LayerVisitor* visitor_;
   const RoundedVoxels* rounded_;
   std::vector<Scales> scales_;
-  std::vector<LayerShare> shares_;  // Of the voxel at hand.
+  std::vector<LayerShare> shares_;  // For the current voxel.
   std::vector<LayerChord> stretches_;
 };
 

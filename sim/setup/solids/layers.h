@@ -15,10 +15,10 @@ namespace voxdose {
 
 struct LayerShare {
   std::uint32_t layer = kBaseLayer;
-  double share = 0;  ///< Of the voxel's volume.
+  double share = 0;  ///< The layer's share of the voxel's volume.
 };
 
-/// By a voxel and a layer whose surface cuts it: true if the layer takes all of the voxel, and false if none.
+/// For a voxel and a layer whose surface cuts it: true if the layer takes all of the voxel, false if none.
 using RoundedVoxels = std::map<std::pair<std::size_t, std::uint32_t>, bool>;
 
 struct LayerVisitor {

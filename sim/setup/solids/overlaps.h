@@ -69,7 +69,7 @@ class Overlaps {
   Grid grid_;
   Shears shears_;
   std::array<std::size_t, 3> strides_;
-  Point widths_;  // Of a voxel of the grid, in the image's coordinates.
+  Point widths_;  // The size of a grid voxel, in the image's coordinates.
 };
 
 }  // namespace voxdose

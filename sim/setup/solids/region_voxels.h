@@ -12,7 +12,7 @@ namespace voxdose {
 struct RegionVoxels {
   Mask mask;
   double in_grid_cm3 = 0;   ///< The solid's true volume within the grid.
-  double inside_share = 1;  ///< Of the mask's volume, the part that lies in the solid.
+  double inside_share = 1;  ///< The share of the mask's volume that lies in the solid.
 };
 
 /// Takes the voxels whose centres are inside, if they have the solid's volume within 1% and its centroid

@@ -9,7 +9,7 @@
 
 namespace voxdose {
 
-/// The positions, rising, at which a line by turns enters and leaves an area.
+/// The positions, rising, at which a line alternately enters and leaves an area.
 using Crossings = std::vector<double>;
 
 /// A point is inside if a ray from it crosses an odd number of edges, so a keyhole may wind either way.
@@ -45,7 +45,7 @@ class Section {
   Section(std::vector<Polygon> polygons, bool is_xor);
 
   [[nodiscard]] Crossings crossings_at(double across_cm) const;
-  /// To about 0.1%.
+  /// Accurate to about 0.1%.
   [[nodiscard]] double area_cm2() const;
   [[nodiscard]] const std::vector<Polygon>& polygons() const { return polygons_; }
 

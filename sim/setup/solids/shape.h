@@ -36,13 +36,13 @@ BoxShape bounds_of(const Grid& grid);
 BoxShape grown(BoxShape box, double margin_cm);
 double volume_cm3(const Shape& shape);
 
-/// But for the rounding of their numbers.
+/// Whether two shapes are equal, apart from the rounding of their numbers.
 bool are_same(const Shape& a, const Shape& b);
 
-/// A box, or a cylinder that is shorter than it is wide: a shape whose thickness matters most.
+/// Whether it is a box, or a cylinder that is shorter than it is wide: a shape whose thickness matters most.
 bool is_slab(const Shape& shape);
 
-/// A point on the surface is inside, however it was rounded.
+/// Whether the point is in the shape. One on the surface is inside, however it was rounded.
 bool holds(const Shape& shape, const Point& point_cm);
 
 enum class Held : std::uint8_t { kNone, kPart, kWhole };
@@ -54,7 +54,7 @@ Held overlap_of(const Shape& shape, const BoxShape& box);
 /// straight.
 Point bend_radii_cm(const Shape& shape);
 
-/// A vector across the surface where it passes through a small box. It is not of length 1.
+/// Returns a normal to the surface where it passes through a small box. It is not of length 1.
 Point normal_in(const Shape& shape, const BoxShape& box);
 
 /// A part of a line segment, in fractions of its length. It is empty unless `from` is below `to`.

@@ -30,9 +30,9 @@ constexpr double kRoundingShare = 0.02;
 constexpr double kEqualShare = 0.1;
 /// Planning scans have slices of up to 5 mm. A longer step counts as a slice only if it repeats.
 constexpr double kThickestUsualCm = 0.55;
-/// A step between planes passes over slices if it is this much longer than the steps on both sides of it,
+/// A step between planes passes over slices if it is this much longer than the steps on both sides of it.
 constexpr double kMaxStepToNeighbours = 1.5;
-/// or than the shortest. Scans that mix 1 mm and 5 mm slices are within it.
+/// So does a step that is this much longer than the shortest. Scans that mix 1 mm and 5 mm are within it.
 constexpr double kMaxStepToShortest = 5.5;
 
 double plane_of(const Contour& contour, const Point& normal) {
@@ -201,7 +201,7 @@ std::optional<double> slice_step(const Planes& planes) {
   return shortest <= kThickestUsualCm ? std::optional(shortest) : std::nullopt;
 }
 
-/// That of the longest structure that has one.
+/// Returns the slice step of the longest structure that has one.
 std::optional<double> slice_step(const std::vector<Planes>& all) {
   std::optional<double> found;
   std::size_t most = 0;
@@ -248,8 +248,8 @@ std::vector<Faces> faces_within_host(const Planes& own, const Planes& host, doub
   return faces;
 }
 
-/// For contours that are not on the phantom's slices. `known_cm` are the thicknesses that other sources
-/// suggest, the best first. Empty if nothing tells.
+/// Finds the slices' faces for contours that are not on the phantom's slices. `known_cm` are the thicknesses
+/// that other sources suggest, the best first. Empty if the thickness is unknown.
 std::vector<Faces> faces_from_planes(const Planes& own, const Planes& host,
                                      const std::vector<double>& known_cm) {
   const auto step = slice_step(host);

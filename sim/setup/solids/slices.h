@@ -1,6 +1,6 @@
 #pragma once
 
-// Where the image slices were on which a structure was drawn. A structure set seldom says.
+// Finds the image slices on which a structure was drawn, which a structure set seldom states.
 
 #include <optional>
 #include <span>
@@ -15,8 +15,8 @@ namespace voxdose {
 /// The corners of a closed, flat polygon, in cm. The last joins the first.
 using Contour = std::vector<Point>;
 
-/// Along the contour's normal, and as long as the area of a fan of triangles over it. That is the contour's
-/// own area if it is convex, and 0 only if its corners lie on one line.
+/// Returns a vector along the contour's normal, as long as the area of a fan of triangles over it. That is
+/// the contour's own area if it is convex, and 0 only if its corners lie on one line.
 Point fan_area_cm2(const Contour& contour);
 
 struct Structure {
@@ -27,12 +27,12 @@ struct Structure {
   /// What the file says of the slices. Most files give only the last.
   std::optional<double> plane_spacing_cm{};
   std::optional<double> slab_thickness_cm{};
-  std::size_t image_count = 0;  ///< In the series on which the set was drawn; 0 if it lists none.
+  std::size_t image_count = 0;  ///< The images of the series that the set was drawn on; 0 if none is listed.
 };
 
 /// What the configuration tells of the slices.
 struct SliceHints {
-  const Lattice* image = nullptr;  ///< The phantom's, if it comes from a file.
+  const Lattice* image = nullptr;  ///< The phantom's image, if it comes from a file.
   bool is_dicom = false;           ///< Any other image may have been resampled since the contours were drawn.
   std::optional<double> thickness_cm{};  ///< The user's own figure.
 };
@@ -44,8 +44,8 @@ struct ContourSlice {
 };
 
 struct Slicing {
-  Point normal{};                    ///< Of length 1, with no negative x.
-  std::vector<ContourSlice> slices;  ///< Those that hold a contour. They rise, and do not overlap.
+  Point normal{};                    ///< A unit vector, with no negative x.
+  std::vector<ContourSlice> slices;  ///< The slices with a contour, rising and not overlapping.
 };
 
 /// The slices of set[index], as docs/reference/regions.md describes them. Throws InputError if the structure

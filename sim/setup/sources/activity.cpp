@@ -121,7 +121,7 @@ std::vector<float> read_scan(const ImageFile& image, ActivityUnit unit, const So
 }
 
 struct Census {
-  double total = 0;  ///< Of the values above 0, times their volumes in cm^3.
+  double total = 0;  ///< The sum of the values above 0, times their volumes in cm^3.
   double negative_total = 0;
   Point moment{};  ///< In the lattice's coordinates.
   std::size_t negative = 0;

@@ -19,7 +19,8 @@ using namespace points;
 constexpr double kStrengthThresholdMev = 0.005;
 constexpr int kPointsPerBin = 4;
 constexpr int kPointsInSpread = 16;
-/// They put the edge of a helical scan's beam within 0.1% of its width, up to 1000 turns at a pitch of 1.
+/// This many angles put the edge of a helical scan's beam within 0.1% of its width, up to 1000 turns at a
+/// pitch of 1.
 constexpr int kAngles = 1 << 20;
 constexpr int kScanAnglesInATurn = 360;
 constexpr int kScanAnglesInAll = 1 << 14;
@@ -123,7 +124,7 @@ class BeamKerma {
   double gy_cm2_ = 0;
 };
 
-/// Turns the point back instead of the beam on.
+/// Averages the kerma over a rotation, by turning the point backwards rather than the beam forwards.
 double mean_over_rotation_gy(BeamKerma& kerma, const Rotation& rotation, const Point& at_cm) {
   const Curve& output = rotation.output;
   double sum = 0;
@@ -202,7 +203,7 @@ double kerma_length_product(const Source& source, const Material& outside, const
   return gy_cm;
 }
 
-/// What the beams cover of their axis: a helix its travel, and a slice the usual step between slices. 0 if
+/// Returns the scanned length: for a helix the couch's travel, and for each axial slice the usual step. 0 if
 /// that step leaves wide gaps.
 double scan_length_cm(std::span<const Source> beams, double width_cm) {
   const Point& axis = beams.front().placement.rotation->axis;

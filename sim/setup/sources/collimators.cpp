@@ -9,13 +9,13 @@
 namespace voxdose {
 namespace {
 
-/// From the end of a clinical electron applicator to the patient.
+/// The usual gap from the end of a clinical electron applicator to the patient.
 constexpr double kApplicatorGapCm = 5;
 /// A collimator may reach this far into matter, such as a lead shield in the phantom, and then acts on top.
 constexpr double kCollimatorThicknessCm = 2;
 /// Less air than this scatters nothing that matters.
 constexpr double kLeastApertureCm = 1;
-/// Electrons lose 0.1 MeV in it.
+/// Electrons lose 0.1 MeV in this much air.
 constexpr double kMaxSkippedAirCm = 40;
 constexpr std::size_t kMaxRays = 2000;  // For one beam.
 constexpr std::size_t kRaysInAll = 200'000;

@@ -27,7 +27,7 @@ const Radiation& main_radiation(const Source& source) {
   });
 }
 
-/// Empty if it can have no monitor units.
+/// Describes a source's beam quality. Empty if the source can have no monitor units.
 std::string quality_of(const SourceEntry& entry) {
   const Source& source = entry.source;
   if (source.phase_space())

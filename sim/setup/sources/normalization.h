@@ -13,12 +13,12 @@
 
 namespace voxdose {
 
-// How many histories a real exposure holds, which turns doses per history into Gy. All throw InputError.
+// These find the number of histories in a real exposure, which scales doses to Gy. All throw InputError.
 
 struct Normalization {
   double histories = 0;
-  std::vector<std::string> steps;   ///< From the user's quantity to that number, for the user to check.
-  double relative_uncertainty = 0;  ///< Of `histories`, if that rests on a simulated dose.
+  std::vector<std::string> steps;   ///< The steps of the conversion, in words, for the user to check.
+  double relative_uncertainty = 0;  ///< Above 0 if `histories` comes from a simulated dose.
 };
 
 /// The sources of an exposure, whose weights sum to 1: see `share_histories`.
@@ -31,16 +31,16 @@ struct Irradiation {
 /// How long a decaying source acts.
 struct DecayTime {
   double hours = HUGE_VAL;
-  std::optional<double> half_life_hours{};  ///< An effective one. By default, the nuclide's.
+  std::optional<double> half_life_hours{};  ///< The effective half-life. By default, the physical.
 };
 
 /// Without `megabecquerel`, the activity is that in the sources' images.
 Normalization from_activity(const Irradiation& given, std::optional<double> megabecquerel,
                             const DecayTime& time);
 Normalization from_air_kerma_strength(const Irradiation& given, double strength_u, const DecayTime& time);
-/// From images of time-integrated activity.
+/// Takes the number of decays from images of time-integrated activity.
 Normalization from_decays(const Irradiation& given);
-/// From the air kerma at a point, measured with no phantom.
+/// Scales to the air kerma at a point, measured with no phantom.
 Normalization from_air_kerma(const Irradiation& given, double milligray, const Point& at_cm);
 
 /// The dose of one monitor unit at a point of a reference run.
@@ -53,7 +53,7 @@ struct MonitorCalibration {
 Normalization from_monitor_units(const Irradiation& given, const Doses& reference,
                                  const MonitorCalibration& calibration, Notes& notes);
 
-/// What a result must keep to serve as the reference of another run.
+/// Returns what a result must record in order to calibrate the monitor units of another run.
 BeamOutput beam_output(std::span<const SourceEntry> sources);
 
 }  // namespace voxdose

@@ -27,21 +27,23 @@ struct Gantry {
   double sad_cm = 100;  ///< From the source to the isocentre.
   PatientPosition patient_position = PatientPosition::kHfs;
 
-  /// In the patient. The gantry's angle grows right-handedly about it.
+  /// Returns the gantry's axis of rotation, in patient coordinates. The gantry's angle grows right-handedly
+  /// about it.
   [[nodiscard]] Point axis() const;
 };
 
-/// In the DICOM patient system (LPS). The field's second axis points to the gantry when the collimator is at
-/// 0.
+/// Places a source on the gantry, in the DICOM patient system (LPS). The field's second axis points to the
+/// gantry when the collimator is at 0.
 Placement on_gantry(const Gantry& gantry);
 
 /// Whether `up` is too near to a direction to say how a field is turned about it. Both have length 1.
 bool lies_along(const Point& up, const Point& direction);
 
-/// The field's second axis points towards `up`: by default z or, for a beam along z, y.
+/// Places a source by position and direction. The field's second axis points towards `up`: by default z or,
+/// for a beam along z, y.
 Placement heading_along(const Point& position_cm, const Point& direction,
                         const std::optional<Point>& up = {});
-/// The same, with the field's plane through `target_cm`.
+/// Places a source that points at `target_cm`, where its field size is then defined.
 Placement aimed_at(const Point& position_cm, const Point& target_cm, const std::optional<Point>& up = {});
 
 bool is_same_angle(double one_deg, double other_deg);

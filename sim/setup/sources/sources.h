@@ -21,11 +21,11 @@ namespace voxdose {
 /// A beam that diverges from the gantry's source, with a rectangular field at the isocentre.
 Source gantry_beam(const Gantry& gantry, const std::array<double, 2>& field_cm, Radiation radiation);
 
-/// Emits evenly from within a shape.
+/// A source that emits evenly from within a shape.
 Source volume_source(const Shape& shape, std::vector<Radiation> radiations);
 
-/// `placement` lies in the plane of the spots' positions, and they start `nozzle_cm` before that. The
-/// source's weight is the sum of theirs.
+/// A scanned proton beam. `placement` lies in the plane of the spots' positions, and they start `nozzle_cm`
+/// before that. The source's weight is the sum of theirs.
 Source spot_source(Placement placement, double nozzle_cm, SpotSource spots);
 
 Source phase_space_source(const Placement& placement, PhaseSpaceSource recorded);
@@ -34,7 +34,7 @@ Source phase_space_source(const Placement& placement, PhaseSpaceSource recorded)
 struct SourceEntry {
   Source source;
   std::string where = "a source";        ///< What messages call it.
-  double hitting_share = 1;              ///< Of its particles, those that enter the grid. See `check_aim`.
+  double hitting_share = 1;              ///< The share of particles that enter the grid. See `check_aim`.
   bool has_collimator_distance = false;  ///< If false, `place_collimators` may choose one.
   /// The gantry's angle for the beam as placed, unless it is on no gantry or turns about another axis.
   std::optional<double> gantry_deg{};
@@ -42,20 +42,20 @@ struct SourceEntry {
   std::string nuclide{};  ///< Empty unless a history is a decay.
   double half_life_hours = 0;
 
-  // How its amount is given. All sources of a run must give theirs in the same way.
+  // How the source's strength is given. All sources of a run must give theirs in the same way.
   bool has_weight = false;  ///< As "weight" or as "share".
   bool has_share = false;
-  std::optional<double> sum_of_parts{};  ///< Of the weights of its spots or positions, if it has any.
-  bool has_weighted_parts = false;       ///< Those have weights of their own, and are not merely counted.
+  std::optional<double> sum_of_parts{};  ///< The total weight of its spots or positions, if it has any.
+  bool has_weighted_parts = false;       ///< Those parts have given weights, and are not merely counted.
   std::optional<double> monitor_units{};
-  std::optional<double> activity_bq{};  ///< Of an activity image.
-  std::optional<double> decays{};       ///< Of an image of time-integrated activity.
+  std::optional<double> activity_bq{};  ///< The total in an activity image.
+  std::optional<double> decays{};       ///< The total in an image of time-integrated activity.
 };
 
 std::vector<Source> sources_of(std::span<const SourceEntry> entries);
 
-/// The particles that a source with monitor units emits for each one per steradian, per cm^2 or, from a phase
-/// space, per primary.
+/// Returns the particles that a source with monitor units emits in all, if it emits one per steradian, per
+/// cm^2 or, from a phase space, per primary.
 double size_for_monitor_units(const Source& source);
 
 /// Turns the sources' amounts into weights that sum to 1. Throws InputError where the amounts could be read

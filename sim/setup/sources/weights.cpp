@@ -63,7 +63,7 @@ void refuse_mixed_weights(std::span<const SourceEntry> entries) {
 bool is_near_1(double ratio) { return std::max(ratio, 1 / ratio) < kLikeSizeRatio; }
 
 /// A plan's beam weights go with the monitor units, and so with the dose. As shares of the histories they
-/// would give a small field more of that than a large one.
+/// would give a small field more dose than a large one.
 void refuse_weights_of_unlike_fields(std::span<const SourceEntry> entries) {
   const SourceEntry& first = entries.front();
   const auto could_have_units = [&](const SourceEntry& entry) {
@@ -88,7 +88,7 @@ void refuse_weights_of_unlike_fields(std::span<const SourceEntry> entries) {
   }
 }
 
-/// Of a shape.
+/// Returns the volume of a source that is a shape.
 double filled_cm3(const Volume& volume) {
   const double cell_cm3 = std::abs(dot(volume.step_cm[0], cross(volume.step_cm[1], volume.step_cm[2])));
   if (volume.form == VolumeForm::kBall) return 4 * std::numbers::pi / 3 * cell_cm3;
