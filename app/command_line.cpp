@@ -1,254 +1,20 @@
-#include <fmt/ranges.h>
-#include <CLI/CLI.hpp>
-
-#include <algorithm>
 #include <array>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
-#include <filesystem>
-#include <limits>
-#include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "app/arguments.h"
 #include "app/commands.h"
 #include "app/console.h"
-#include "app/options.h"
-#include "io/job/commands.h"
-#include "sim/core/text.h"
 
 namespace voxdose {
 namespace {
 
-using namespace options;
-
-constexpr std::uint64_t kMaxCount = std::numeric_limits<std::uint64_t>::max();
 /// In the order of Verdict.
 constexpr std::array kVerdictStatuses = {0, 1, 3};
-
-/// The arguments of all commands, of which one runs.
-struct Arguments {
-  std::string input;
-  std::vector<std::string> inputs;
-  std::string second_input;
-  std::string output;
-  std::optional<std::string> report;
-  bool overwrite = false;
-  bool json = false;
-  bool no_mpi = false;
-  RunRequest run;
-  InspectRequest inspect;
-  ScaleRequest scale;
-  ExportRequest exported;
-  CompareRequest compare;
-};
-
-void print(const std::string& text) { fmt::print("{}", text); }
-
-void add_stop_rules(CLI::App& run, RunRequest& arguments) {
-  const auto store_target = [&](const std::string& text) {
-    const auto share = parse_share(text);
-    if (!share || *share < kMinTarget || *share > kMaxTarget) {
-      throw InputError("--target-uncertainty",
-                       "found {}. Give a fraction such as 0.01, or 1% with the sign; from {:g} to {:g}.",
-                       in_quotes(text), kMinTarget, kMaxTarget);
-    }
-    arguments.target_uncertainty = share;
-  };
-  run.add_option_function<std::string>(
-         "--target-uncertainty", store_target,
-         "Stop at this rms relative uncertainty above half of the peak: 0.01 or 1%")
-      ->type_name("U");
-  add_text(run, "--target-region", arguments.target_region, "Judge that target on this region's mean dose")
-      ->type_name("NAME");
-  add_number(run, "--max-seconds", arguments.max_seconds, kMinRunSeconds, kMaxRunSeconds,
-             "Stop after this long, not counting the set-up and the last writing");
-  add_number(run, "--checkpoint-seconds", arguments.checkpoint_seconds, 0, kMaxRunSeconds,
-             "Save the result so far this often (default 60)");
-}
-
-void add_run(CLI::App& app, Arguments& all, int& status) {
-  RunRequest& arguments = all.run;
-  CLI::App& run = *app.add_subcommand("run", "Simulate a configuration and write the dose to an HDF5 file");
-  run.add_option("CONFIG", all.input, "The configuration, in JSON")->required()->type_name("");
-  run.add_option("-o,--output", all.output, "The result file")->required()->type_name("OUT.h5");
-  add_count(run, "--histories", arguments.histories, 1, kMaxCount,
-            "How many source particles, such as 1e9; a ceiling with a stop rule, the total with --resume");
-  add_stop_rules(run, arguments);
-  add_count(run, "--seed", arguments.seed, 0, kMaxCount, "The random stream (default 1)");
-  add_count(run, "--first-history", arguments.first_history, 0, kMaxCount,
-            "Where in that stream to start (default 0)");
-  add_choice(run, "--device", arguments.device, {"auto", "cpu", "gpu"},
-             "auto (the default) takes a GPU if one has room; gpu never falls back");
-  add_count(run, "--threads", arguments.threads, 0, kMaxThreads, "CPU threads (default 0: every core)");
-  CLI::Option* overwrite =
-      run.add_flag("--overwrite", arguments.overwrite, "Replace the result file if it exists");
-  run.add_flag("--resume", arguments.resume, "Continue or extend the result file if it exists")
-      ->excludes(overwrite);
-  run.add_flag("--no-mpi", all.no_mpi, "Under mpirun or srun, make each process a run of its own");
-  add_flag(run, "--analog", arguments.analog, "No variance reduction, and plain energy-deposit scoring");
-  add_flag(run, "--no-uncertainty", arguments.no_uncertainty, "Score the dose only");
-  run.footer(
-      "Options override the keys of the same name under \"run\".\n\nExamples:\n"
-      "  voxdose run configs/water-6mv.json -o dose.h5 --histories 1e8\n"
-      "  voxdose run configs/water-6mv.json -o dose.h5 --target-uncertainty 1% --max-seconds 600 --resume\n"
-      "  mpirun -n 4 voxdose run configs/water-6mv.json -o dose.h5");
-  run.callback([&] {
-    all.run.output = all.output;
-    status = run_command(all.input, all.run, all.no_mpi);
-  });
-}
-
-void add_merge(CLI::App& app, Arguments& arguments) {
-  CLI::App& merge = *app.add_subcommand("merge", "Pool independent runs of one problem, exactly");
-  merge.add_option("RESULTS", arguments.inputs, "Runs with different seeds or ranges of histories")
-      ->required()
-      ->type_name("");
-  merge.add_option("-o,--output", arguments.output, "The pooled result")->required()->type_name("OUT.h5");
-  merge.add_flag("--overwrite", arguments.overwrite, "Replace the result file if it exists");
-  merge.footer(
-      "Example:\n  voxdose run plan.json -o part-1.h5 --seed 1\n  voxdose run plan.json -o part-2.h5 --seed "
-      "2\n"
-      "  voxdose merge part-*.h5 -o dose.h5");
-  merge.callback([&] {
-    std::vector<ResultInput> inputs;
-    inputs.reserve(arguments.inputs.size());
-    for (const std::string& path : arguments.inputs) inputs.push_back({path});
-    const Result merged = voxdose::merge(inputs, arguments.output, arguments.overwrite, console_hooks());
-    TextReport text;
-    text.row("Merged", "{} result{}", inputs.size(), inputs.size() == 1 ? "" : "s");
-    print(text.str() + describe_run(merged, nullptr, arguments.output));
-  });
-}
-
-void add_check(CLI::App& app, Arguments& arguments) {
-  CLI::App& check = *app.add_subcommand("check", "Check a configuration and describe it, without transport");
-  check.add_option("CONFIG", arguments.input, "The configuration, in JSON")->required()->type_name("");
-  CLI::Option* report =
-      add_text(check, "--report", arguments.report, "Also draw the beams on the phantom, in this page")
-          ->type_name("FILE.html");
-  check.add_flag("--overwrite", arguments.overwrite, "Replace the page if it exists")->needs(report);
-  check.footer("Examples:\n  voxdose check plan.json\n  voxdose check plan.json --report beams.html");
-  check.callback([&] {
-    print(Job(read_configuration(arguments.input))
-              .check(arguments.report, arguments.overwrite, console_hooks()));
-  });
-}
-
-std::array<CLI::Option*, 2> add_line(CLI::App& command, LineArguments& line) {
-  return {add_point(command, "--through", line.through_cm,
-                    "A point on the line, in cm (default: the grid's middle)"),
-          add_number(command, "--average-cm", line.average_cm, 0, kMaxLengthCm,
-                     "Average over a square this wide, across the line")};
-}
-
-void add_scale(CLI::App& command, ScaleRequest& scale) {
-  CLI::Option* factor =
-      add_number(command, "--scale", scale.factor, kLeastScale, kMostScale,
-                 "Multiply the doses by this; of those per history, it is the number of real particles");
-  add_text(command, "--prescribe", scale.prescription,
-           "Scale so that a region's mean dose, or its D95, is this")
-      ->type_name("REGION[:D95]=GY")
-      ->excludes(factor);
-}
-
-void add_inspect(CLI::App& app, Arguments& all) {
-  InspectRequest& arguments = all.inspect;
-  CLI::App& inspect =
-      *app.add_subcommand("inspect", "Summarise a result, or print its dose at a point or along a line");
-  inspect.add_option("RESULT", all.input, "A file that `voxdose run` wrote")->required()->type_name("");
-  CLI::Option* json = inspect.add_flag("--json", arguments.json, "Print JSON");
-  CLI::Option* at =
-      add_point(inspect, "--at", arguments.at_cm, "The dose at this point, in cm, interpolated");
-  CLI::Option* profile = add_choice(inspect, "--profile", arguments.profile_axis, {"x", "y", "z"},
-                                    "The dose along this axis, as CSV");
-  profile->excludes(at)->excludes(json);
-  for (CLI::Option* option : add_line(inspect, arguments.line)) option->needs(profile);
-  add_scale(inspect, arguments.scale);
-  inspect.footer(
-      "Examples:\n  voxdose inspect dose.h5 --at 0 0 10\n  voxdose inspect dose.h5 --prescribe "
-      "target:D95=60\n"
-      "  voxdose inspect dose.h5 --profile z --through 0 0 0 --average-cm 1 > depth.csv");
-  inspect.callback([&] { print(voxdose::inspect({all.input}, all.inspect, console_hooks())); });
-}
-
-void add_report(CLI::App& app, Arguments& arguments) {
-  CLI::App& report = *app.add_subcommand("report", "Show a result as one HTML page that works offline");
-  report.add_option("RESULT", arguments.input, "A file that `voxdose run` wrote")->required()->type_name("");
-  report.add_option("-o,--output", arguments.output, "The page")->required()->type_name("FILE.html");
-  add_scale(report, arguments.scale);
-  report.add_flag("--overwrite", arguments.overwrite, "Replace the page if it exists");
-  report.footer(
-      "The page has slices, an uncertainty map, profiles, DVHs and the table of regions.\n\nExamples:\n"
-      "  voxdose report dose.h5 -o dose.html\n"
-      "  voxdose report dose.h5 -o plan.html --prescribe target:D95=60");
-  report.callback([&] {
-    print(voxdose::report({arguments.input}, arguments.output, arguments.scale, arguments.overwrite,
-                          console_hooks()));
-  });
-}
-
-void add_export(CLI::App& app, Arguments& all) {
-  ExportRequest& arguments = all.exported;
-  CLI::App& command =
-      *app.add_subcommand("export", "Write a result as an image, RT Dose, .3ddose, CSV or a matrix");
-  command.add_option("RESULT", all.input, "A file that `voxdose run` wrote")->required()->type_name("");
-  command
-      .add_option("-o,--output", arguments.output,
-                  "Its suffix is the format: .nii, .nii.gz, .mha, .nrrd, .3ddose, .dcm, .csv, or for a "
-                  "matrix .npz or .mat")
-      ->required()
-      ->type_name("FILE");
-  add_choice(command, "--quantity", arguments.quantity, {kQuantityNames.begin(), kQuantityNames.end()},
-             "What to write (default dose; dvh in a .csv)");
-  add_scale(command, arguments.scale);
-  command
-      .add_option("--region", arguments.regions, "Keep only this region in a mask or a .csv; may be repeated")
-      ->allow_extra_args(false)
-      ->type_name("NAME");
-  CLI::Option* plan =
-      add_text(command, "--plan", arguments.plan, "Link the RT Dose to this plan")->type_name("RP.dcm");
-  add_choice(command, "--dose-of", arguments.dose_of, {"plan", "fraction"},
-             "Whether the dose is that of the whole plan, or of one fraction")
-      ->needs(plan);
-  add_number(command, "--rbe", arguments.scale.rbe, kLeastRbe, kMostRbe,
-             "Write an EFFECTIVE RT Dose, with this RBE");
-  add_text(command, "--ct", arguments.ct, "Take the RT Dose's patient from this CT (default: the run's)")
-      ->type_name("FOLDER");
-  add_choice(command, "--bits", arguments.has_32_bits, {"16", "32"},
-             "The RT Dose's bits a voxel (default 16)");
-  command.add_flag("--overwrite", arguments.overwrite, "Replace the file if it exists");
-  command.footer(
-      "Examples:\n  voxdose export dose.h5 -o dose.nii.gz\n"
-      "  voxdose export dose.h5 -o RD.dcm --prescribe target:D95=60 --plan RP.dcm\n"
-      "  voxdose export dose.h5 -o organs.csv --quantity regions --scale 2.5e13");
-  command.callback([&] { print(export_result({all.input}, all.exported, console_hooks())); });
-}
-
-void add_apply(CLI::App& app, Arguments& arguments) {
-  CLI::App& apply = *app.add_subcommand("apply", "Give the dose for one weight on each column of a matrix");
-  apply.add_option("RESULT", arguments.input, "A result with an influence matrix")->required()->type_name("");
-  apply
-      .add_option("WEIGHTS", arguments.second_input,
-                  "Text with each column's number of histories, one a line")
-      ->required()
-      ->type_name("");
-  apply
-      .add_option("-o,--output", arguments.output, "The dose in Gy: a result, or a file that `export` writes")
-      ->required()
-      ->type_name("DOSE");
-  apply.add_flag("--overwrite", arguments.overwrite, "Replace the file if it exists");
-  apply.footer("Example:\n  voxdose apply matrix.h5 weights.txt -o dose.h5");
-  apply.callback([&] {
-    print(voxdose::apply({arguments.input}, arguments.second_input, arguments.output, arguments.overwrite,
-                         console_hooks())
-              .text);
-  });
-}
 
 /// A script must never take a failure for a verdict. OpenMP ends the process by itself, with status 1, if it
 /// cannot start its threads.
@@ -262,7 +28,7 @@ int run_compare(const Arguments& arguments) {
   try {
     const ComparedDoses compared =
         compare({arguments.input}, {arguments.second_input}, arguments.compare, console_hooks());
-    print(describe_comparison(compared, arguments.json));
+    fmt::print("{}", describe_comparison(compared, arguments.json));
     status = kVerdictStatuses.at(static_cast<std::size_t>(compared.comparison.verdict));
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to the standard output.");
   } catch (const std::exception&) {
@@ -274,132 +40,48 @@ int run_compare(const Arguments& arguments) {
   return status;
 }
 
-void add_compare(CLI::App& app, Arguments& all, int& status) {
-  CompareRequest& arguments = all.compare;
-  CLI::App& compare = *app.add_subcommand("compare", "Compare a dose with another, or with a measured scan");
-  Criteria& criteria = arguments.criteria;
-  compare.add_option("A", all.input, "The dose to judge: a result, RT Dose, an image or a .3ddose file")
-      ->required()
-      ->type_name("");
-  compare
-      .add_option("B", all.second_input,
-                  "The reference: one of those, or a scan in CSV or a water tank's file")
-      ->required()
-      ->type_name("");
-  const auto store_gamma = [&](const std::string& text) { parse_gamma_criteria(text, criteria); };
-  compare.add_option_function<std::string>("--gamma", store_gamma, "The gamma criteria (default 2%/2mm)")
-      ->type_name("D%/Lmm");
-  CLI::Option* local =
-      compare.add_flag("--local", criteria.local, "The percentage is of each point's own dose");
-  compare.add_flag("--global")
-      ->description("The percentage is of the reference's peak (the default)")
-      ->excludes(local);
-  add_share(compare, "--threshold", criteria.threshold,
-            "Leave out points below this share of the peak (default 10%)");
-  add_share(compare, "--pass-rate", criteria.pass_rate, "The share of points that must agree (default 95%)");
-  const auto store_normalize = [&](const std::string& text) {
-    if (lower_case(text) != "max")
-      throw InputError("--normalize", "found {}. Give max, or use --scale.", in_quotes(text));
-    criteria.normalize_to_peak = true;
-  };
-  CLI::Option* normalize = compare.add_option_function<std::string>("--normalize", store_normalize,
-                                                                    "Scale A so that the peaks are equal");
-  normalize->type_name("max");
-  add_number(compare, "--scale", arguments.scale, kLeastScale, kMostScale, "Multiply A by this")
-      ->excludes(normalize);
-  add_number(compare, "--rbe", arguments.rbe, kLeastRbe, kMostRbe,
-             "The RBE in an EFFECTIVE RT Dose, to compare it with a physical dose");
-  compare.add_flag("--assume-aligned", arguments.assume_aligned,
-                   "Compare doses of different patient IDs or frames of reference");
-  add_count(compare, "--scan", arguments.scan, 1, kMaxCount, "Which scan of a water tank's file, from 1");
-  add_choice(compare, "--axis", arguments.axis, {"x", "y", "z"},
-             "A scan's axis (default: its header's; z for depths)");
-  add_number(compare, "--surface-cm", arguments.surface_cm, -kMaxLengthCm, kMaxLengthCm,
-             "Where a scan's depth is 0 (default: the grid's lower face)");
-  add_line(compare, arguments.line);
-  compare.add_flag("--json", all.json, "Print JSON");
-  compare.footer(
-      "Exit status: 0 if the doses agree, 1 if they disagree by more than their noise can explain, 3 if "
-      "they\n"
-      "are too noisy to tell, and 2 if they could not be compared.\n\nExamples:\n"
-      "  voxdose compare dose.h5 dosxyz.3ddose --gamma 1%/1mm\n"
-      "  voxdose compare dose.h5 pdd.csv --normalize max --average-cm 1");
-  compare.callback([&] { status = run_compare(all); });
+std::string run_merge(const Arguments& arguments) {
+  std::vector<ResultInput> inputs;
+  inputs.reserve(arguments.inputs.size());
+  for (const std::string& path : arguments.inputs) inputs.push_back({path});
+  const Result merged = merge(inputs, arguments.output, arguments.overwrite, console_hooks());
+  TextReport text;
+  text.row("Merged", "{} result{}", inputs.size(), inputs.size() == 1 ? "" : "s");
+  return text.str() + describe_run(merged, nullptr, arguments.output);
 }
 
-void add_materials(CLI::App& app, std::string& name) {
-  CLI::App& materials = *app.add_subcommand("materials", "List the built-in materials, or show one");
-  materials.add_option("NAME", name, "A material's name, or an element's symbol")->type_name("");
-  materials.footer("Examples:\n  voxdose materials\n  voxdose materials bone");
-  materials.callback([&] { print(describe_materials(name)); });
-}
-
-std::string manual_folder() {
-  std::error_code error;
-  const auto program = std::filesystem::read_symlink("/proc/self/exe", error);
-  const auto installed = std::filesystem::canonical(program.parent_path() / "../share/voxdose", error);
-  return error ? "the repository" : installed.string();
-}
-
-/// CLI11 would only say that a command is required.
-void refuse_unknown_command(CLI::App& app, std::string_view word) {
-  Words commands;
-  for (const CLI::App* command : app.get_subcommands({})) commands.emplace_back(command->get_name());
-  if (word.starts_with('-') || std::ranges::count(commands, word) > 0) return;
-  if (const auto nearest = nearest_word(word, commands)) {
-    throw InputError(in_quotes(word), "unknown command. Did you mean \"{}\"?", *nearest);
-  }
-  throw InputError(in_quotes(word), "this version has no such command. Use one of: {}.",
-                   fmt::join(commands, ", "));
+/// Runs one of the commands that either succeed or throw, and returns what it prints.
+std::string run_plain_command(const Arguments& given) {
+  const std::string& command = given.command;
+  const ResultInput input{given.input};
+  const JobHooks hooks = console_hooks();
+  if (command == "check")
+    return Job(read_configuration(given.input)).check(given.report, given.overwrite, hooks);
+  if (command == "inspect") return inspect(input, given.inspect, hooks);
+  if (command == "report") return report(input, given.output, given.scale, given.overwrite, hooks);
+  if (command == "merge") return run_merge(given);
+  if (command == "export") return export_result(input, given.exported, hooks);
+  if (command == "apply")
+    return voxdose::apply(input, given.second_input, given.output, given.overwrite, hooks).text;
+  if (command == "materials") return describe_materials(given.input);
+  return given.help;
 }
 
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv) {
-  CLI::App app("voxdose: Monte Carlo dose in voxel phantoms, with an exact uncertainty, on a GPU or the CPU",
-               "voxdose");
-  app.set_version_flag("--version", fmt::format("voxdose {}", version()));
-  app.require_subcommand(1);
-
-  int status = kExitSuccess;
-  Arguments arguments;
-  add_run(app, arguments, status);
-  add_check(app, arguments);
-  add_inspect(app, arguments);
-  add_report(app, arguments);
-  add_compare(app, arguments, status);
-  add_merge(app, arguments);
-  add_export(app, arguments);
-  add_apply(app, arguments);
-  add_materials(app, arguments.input);
-  // The footer is set after the commands, which would otherwise inherit it.
-  app.footer([] {
-    return fmt::format(
-        "`voxdose COMMAND --help` gives a command's options and examples.\n"
-        "Exit status: 0 success, 2 bad input or usage, 1 any other failure.\n"
-        "Examples (configs/) and the manual (docs/) are in {}.\n\nExample:\n"
-        "  voxdose check configs/water-6mv.json --report beams.html\n"
-        "  voxdose run configs/water-6mv.json -o dose.h5 --target-uncertainty 2%\n"
-        "  voxdose report dose.h5 -o dose.html",
-        manual_folder());
-  });
-
+  Arguments arguments = parse_arguments(std::vector<std::string>(argv + 1, argv + argc));
   if (argc < 2) {
-    fmt::print(stderr, "{}", app.help());
+    fmt::print(stderr, "{}", arguments.help);
     return kExitBadInput;
   }
-  refuse_unknown_command(app, argv[1]);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    const auto given = app.get_subcommands();
-    print_error(fmt::format("{}. See `voxdose {}--help`.", error.what(),
-                            given.empty() ? "" : given[0]->get_name() + " "));
-    return kExitBadInput;
+  if (arguments.command == "run") {
+    arguments.run.output = arguments.output;
+    return run_command(arguments.input, arguments.run, arguments.no_mpi);
   }
-  return status;
+  if (arguments.command == "compare") return run_compare(arguments);
+  fmt::print("{}", run_plain_command(arguments));
+  return kExitSuccess;
 }
 
 }  // namespace voxdose

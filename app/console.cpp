@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <string>
@@ -15,7 +14,6 @@
 namespace voxdose {
 namespace {
 
-constexpr std::size_t kBarWidth = 16;
 constexpr double kRedrawSeconds = 0.1;
 constexpr double kLogSeconds = 30;
 constexpr const char* kEraseLine = "\r\x1b[K";
@@ -60,11 +58,8 @@ void ProgressBar::update(const Progress& progress) {
   if (seconds - drawn_at_seconds_.value_or(0) < (on_terminal_ ? kRedrawSeconds : kLogSeconds)) return;
   drawn_at_seconds_ = seconds;
 
-  const double share = progress.seconds_left ? seconds / (seconds + *progress.seconds_left) : 0;
   const std::string line = on_terminal_
-                               ? fmt::format("{}[{:<{}}] {:3.0f}%  {}", kEraseLine,
-                                             std::string(static_cast<std::size_t>(share * kBarWidth), '#'),
-                                             kBarWidth, std::floor(100 * share), format_progress(progress))
+                               ? kEraseLine + format_progress_bar(progress)
                                : fmt::format("progress: {} histories  {}\n", format_count(progress.histories),
                                              format_progress(progress));
   std::fputs(line.c_str(), stderr);  // A terminal that has gone away must not end the run.

@@ -1,7 +1,7 @@
 #pragma once
 
 // Options are taken as text and converted here: CLI11 would round 1e18, wrap -1 and accept "nan". CLI11 is
-// slow to compile, so only command_line.cpp includes this.
+// slow to compile, so only arguments.cpp includes this.
 
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>

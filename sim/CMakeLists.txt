@@ -24,9 +24,9 @@ foreach(name IN ITEMS bremsstrahlung elastic elements materials nuclides oscilla
   voxdose_embed(voxdose_sim ${name} ${name}.txt)
 endforeach()
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)  # The header alone will do.
 target_include_directories(voxdose_sim SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(voxdose_sim PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(voxdose_sim PUBLIC fmt::fmt OpenMP::OpenMP_CXX)
+target_compile_features(voxdose_sim PUBLIC cxx_std_20)
 voxdose_precompile(voxdose_sim)
 
 # The quadrature of the mean Compton transfer dominates the start-up unless it is vectorised.

@@ -160,6 +160,13 @@ void JsonDocument::set(const Words& path, const JsonValue& value) {
   std::visit([place](const auto& alternative) { *place = alternative; }, value);
 }
 
+void JsonDocument::update(const JsonDocument& other) {
+  for (const auto& [key, value] : other.root_->items()) {
+    (*root_)[key] = value;
+    if (value.is_null()) root_->erase(key);
+  }
+}
+
 void JsonDocument::erase(std::string_view key) { root_->erase(std::string(key)); }
 
 std::string JsonDocument::dump() const {

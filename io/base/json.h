@@ -43,6 +43,8 @@ class JsonDocument {
 
   /// Sets the value at a path of keys, making the objects on the way.
   void set(const Words& path, const JsonValue& value);
+  /// Takes each top-level value of `other`, and drops the keys that are null there.
+  void update(const JsonDocument& other);
   void erase(std::string_view key);
   [[nodiscard]] std::string dump() const;
 

@@ -22,7 +22,8 @@ constexpr std::uint64_t kMaxBeamletsAcross = 1000;
 constexpr double kAngleRoundingDeg = 0.1;
 
 Words field_keys() {
-  return {"field_cm", "diameter_cm", "fluence_map", "collimator_distance_cm", "beamlets", "monitor_units"};
+  return {"field_cm", "diameter_cm", "fluence_map",  "collimator_distance_cm",
+          "beamlets", "weights",     "monitor_units"};
 }
 
 Matrix read_matrix(const JsonNode& node) {
@@ -106,6 +107,14 @@ void read_beam(const JsonNode& node, bool diverges, SourceContext& context, Sour
   if (const auto beamlets = node.find("beamlets")) {
     for (std::size_t axis = 0; axis < 2; ++axis)
       beam.beamlets[axis] = static_cast<int>(beamlets->items(2, 2)[axis].count(1, kMaxBeamletsAcross));
+  }
+  if (const auto weights = node.find("weights")) {
+    if (!node.find("beamlets"))
+      weights->fail(R"(these go with "beamlets". For the whole beam, use "weight".)");
+    weigh_beamlets(source, read_shares(*weights, source.column_count(), "beamlet"), weights->where());
+    if (!context.has_matrix) beam.beamlets = {1, 1};
+    entry.has_weighted_parts = true;
+    entry.sum_of_parts = sum_of_numbers(*weights);
   }
 }
 

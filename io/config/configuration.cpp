@@ -65,19 +65,33 @@ RunSettings read_run(const JsonNode& node) {
   return run;
 }
 
-/// Reads "sources", "regions" and "normalize" into a configuration that has all else.
-void read_irradiation(const JsonNode& root, const GivenImages& images, Configuration& configuration) {
+void read_score(const JsonNode& root, ProblemPlan& plan) {
+  plan.score_let = false;
+  plan.influence.reset();
+  if (const auto score = root.find("score")) {
+    score->allow_keys({"influence", "let"});
+    if (const auto let = score->find("let")) plan.score_let = let->flag();
+    if (const auto influence = score->find("influence")) plan.influence = read_influence_settings(*influence);
+  }
+}
+
+/// Reads "sources" into a configuration that has its phantom.
+void read_source_entries(const JsonNode& root, Configuration& configuration) {
   ProblemPlan& plan = configuration.plan;
   const auto normalize = root.find("normalize");
   SourceContext context{plan.physics,
-                        images,
+                        configuration.images,
                         plan.phantom.patient(),
                         read_materials(root.find("materials")),
                         configuration.notes,
                         normalize && normalize->find("air_kerma_strength_U"),
                         plan.influence.has_value()};
   plan.sources = read_sources(root.at("sources", "a list of at least one source"), context);
-  if (const auto regions = root.find("regions")) plan.regions = read_regions(*regions, images, plan.phantom);
+}
+
+/// Checks the whole plan, shares the histories among its sources, and reads "normalize".
+void settle_sources(const JsonNode& root, Configuration& configuration) {
+  ProblemPlan& plan = configuration.plan;
   const auto physics = root.find("physics");
   if (plan.sources.front().source.emits(ParticleType::kProton) && physics && !physics->members().empty()) {
     physics->members().front().second.fail(
@@ -87,7 +101,7 @@ void read_irradiation(const JsonNode& root, const GivenImages& images, Configura
     validate_without_voxels(plan.outline());
     validate(configuration.run);
   });
-  share_histories(plan.sources, context.has_matrix);
+  share_histories(plan.sources, plan.influence.has_value());
   check_aim(plan.sources, plan.phantom.grid, configuration.notes);
   configuration.normalization = read_normalization(root, plan, configuration.notes);
 }
@@ -101,6 +115,7 @@ Configuration read_configuration(const std::filesystem::path& path) {
 Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images) {
   Configuration configuration;
   configuration.text = std::move(text);
+  configuration.images = images;
   configuration.file_name = std::move(file_name);
   const JsonDocument document(configuration.text, configuration.file_name);
   const JsonNode root = document.root();
@@ -112,13 +127,26 @@ Configuration parse_configuration(std::string text, std::string file_name, const
   if (const auto description = root.find("description")) configuration.description = description->text();
   if (const auto physics = root.find("physics")) plan.physics = read_physics(*physics);
   if (const auto run = root.find("run")) configuration.run = read_run(*run);
-  if (const auto score = root.find("score")) {
-    score->allow_keys({"influence", "let"});
-    if (const auto let = score->find("let")) plan.score_let = let->flag();
-    if (const auto influence = score->find("influence")) plan.influence = read_influence_settings(*influence);
-  }
+  read_score(root, plan);
   plan.phantom = read_phantom_plan(root, images, configuration.notes);
-  read_irradiation(root, images, configuration);
+  read_source_entries(root, configuration);
+  if (const auto regions = root.find("regions")) plan.regions = read_regions(*regions, images, plan.phantom);
+  settle_sources(root, configuration);
+  return configuration;
+}
+
+Configuration with_sources(Configuration configuration, std::string_view changes, GivenImages images) {
+  const JsonDocument changed(changes, configuration.file_name);
+  changed.root().allow_keys({"sources", "normalize", "score"});
+  JsonDocument document(configuration.text, configuration.file_name);
+  document.update(changed);
+  configuration.text = document.dump();
+  images.merge(configuration.images);
+  configuration.images = std::move(images);
+  configuration.notes.clear();
+  read_score(document.root(), configuration.plan);
+  read_source_entries(document.root(), configuration);
+  settle_sources(document.root(), configuration);
   return configuration;
 }
 

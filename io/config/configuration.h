@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "sim/run/settings.h"
 #include "sim/setup/problem_plan.h"
@@ -27,11 +28,16 @@ struct Configuration {
   std::optional<Normalization> normalization;
   RunSettings run;
   Notes notes;
+  GivenImages images;
 };
 
 /// These throw InputError.
 Configuration read_configuration(const std::filesystem::path& path);
 Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images = {});
+
+/// The configuration with the values in `changes`, a JSON object, for its "sources", "normalize" or "score".
+/// A null removes a key. The phantom and the regions are not read again.
+Configuration with_sources(Configuration configuration, std::string_view changes, GivenImages images = {});
 
 /// Runs `step`, and turns a FieldError into an InputError that names the configuration's file too.
 void naming_file(const std::string& file_name, const std::function<void()>& step);

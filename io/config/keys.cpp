@@ -134,6 +134,12 @@ NamedCurve read_curve(const JsonNode& node, const CurveColumns& columns, const W
   return {key, checked_curve(std::move(curve), [&](std::size_t i) { return xs[i].where(); })};
 }
 
+double sum_of_numbers(const JsonNode& list) {
+  double sum = 0;
+  for (const JsonNode& item : list.items(0, SIZE_MAX)) sum += item.number();
+  return sum;
+}
+
 std::string read_series(const JsonNode& node) {
   const auto series = node.find("series");
   if (!series) return "";

@@ -28,6 +28,7 @@ Point read_direction(const JsonNode& node);
 std::vector<JsonNode> both_axes(const JsonNode& node);
 /// Reads `count` relative weights, one for each `item`, and scales them to a sum of 1.
 std::vector<double> read_shares(const JsonNode& node, std::size_t count, std::string_view item);
+double sum_of_numbers(const JsonNode& list);
 /// `other_keys` are those that the caller reads from the same object.
 Shape read_shape(const JsonNode& node, const Words& other_keys);
 /// Reads two lists from an object, or two columns from the CSV file that its "file" names.

@@ -101,9 +101,7 @@ void read_points(const JsonNode& node, SourceContext& context, SourceEntry& entr
         "weight.");
   entry.source.placement.position_cm = points.front().position_cm;
   entry.has_weighted_parts = weights.has_value();
-  entry.sum_of_parts = weights ? 0 : static_cast<double>(points.size());
-  if (!weights) return;
-  for (const JsonNode& weight : weights->items(1, kMaxSources)) *entry.sum_of_parts += weight.number();
+  entry.sum_of_parts = weights ? sum_of_numbers(*weights) : static_cast<double>(points.size());
 }
 
 ActivityUnit read_unit(const JsonNode& node, const ImageHeader& image, const std::string& path,

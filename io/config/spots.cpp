@@ -44,6 +44,21 @@ std::vector<Spot> read_listed_spots(const JsonNode& list, const Spot& defaults) 
   Words names(spot_fields().size());
   std::ranges::transform(spot_fields(), names.begin(), &SpotField::name);
   std::vector<Spot> spots;
+  if (list.is_object()) {
+    list.allow_keys(names);
+    for (const auto& [name, column] : list.members()) {
+      const std::vector<JsonNode> values = column.items(1, kMaxSpots);
+      if (spots.empty()) spots.resize(values.size(), defaults);
+      if (values.size() != spots.size())
+        column.fail("this list has {} values and the first has {}. Make them equal.", values.size(),
+                    spots.size());
+      for (std::size_t i = 0; i < spots.size(); ++i) set_field(name, values[i], spots[i]);
+    }
+    if (spots.empty()) list.fail(R"(there are no spots. Give lists such as "x_cm": [-1, 0, 1].)");
+    for (std::size_t i = 0; i < spots.size(); ++i)
+      validate_energy(spots[i], fmt::format("{}, spot {}", list.where(), i));
+    return spots;
+  }
   for (const JsonNode& item : list.items(1, kMaxSpots)) {
     item.allow_keys(names);
     Spot& spot = spots.emplace_back(defaults);
@@ -59,7 +74,7 @@ void read_spots(const JsonNode& node, SourceContext& context, SourceEntry& entry
   Words placing = placement_keys(Aim::kByDirection);
   for (const std::string_view key : {"sad_cm", "rotation", "arc"}) std::erase(placing, key);
   allow_source_keys(node, {placing,
-                           {"particle", "energy", "spots", "file", "sigma_cm", "divergence_mrad",
+                           {"particle", "energy", "spots", "file", "weights", "sigma_cm", "divergence_mrad",
                             "correlation", "nozzle_cm", "scan_distance_cm"}});
   if (const auto particle = node.find("particle"); particle && lower_case(particle->text()) != "proton")
     particle->fail(R"(spots are of protons. Write "proton", or use a parallel or a divergent beam.)");
@@ -86,6 +101,11 @@ void read_spots(const JsonNode& node, SourceContext& context, SourceEntry& entry
   scanned.spots = key == "spots" ? read_listed_spots(value, defaults)
                                  : parse_spot_table(read_text_file(value.path(), kMaxSpotTableBytes),
                                                     value.path(), defaults);
+  if (const auto weights = node.find("weights")) {
+    const std::vector<double> shares = read_shares(*weights, scanned.spots.size(), "spot");
+    const double sum = sum_of_numbers(*weights);
+    for (std::size_t i = 0; i < shares.size(); ++i) scanned.spots[i].weight = sum * shares[i];
+  }
   for (Spot& spot : scanned.spots) {
     entry.has_weighted_parts = entry.has_weighted_parts || spot.weight != kNoWeight;
     if (spot.weight == kNoWeight) spot.weight = 1;

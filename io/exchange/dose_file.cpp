@@ -20,19 +20,6 @@ constexpr std::array kUnsupportedSuffixes = {".gz", ".xlsx", ".xls"};
 
 std::string suffix_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
 
-DoseGrid read_image_dose(const std::filesystem::path& path) {
-  const Image image = read_image(path);
-  const Lattice& lattice = image.lattice;
-  std::array<StoredAxis, 3> axes;
-  for (std::size_t i = 0; i < 3; ++i) {
-    const double step_cm = points::length(lattice.step_cm[i]);
-    axes[i] = {points::unit(lattice.step_cm[i]),
-               even_offsets(static_cast<std::size_t>(lattice.shape[i]), step_cm), step_cm};
-  }
-  const auto value_at = [&](std::size_t index) { return image.values[index]; };
-  return in_world_order(lattice.origin_cm, axes, value_at, path.string());
-}
-
 /// DICOM files often have no suffix, or the end of a UID for one.
 bool has_dicom_preamble(const std::filesystem::path& path) {
   constexpr std::streamoff kPreambleBytes = 128;
@@ -43,12 +30,24 @@ bool has_dicom_preamble(const std::filesystem::path& path) {
 
 }  // namespace
 
+DoseGrid dose_of_image(const Image& image, const std::string& name) {
+  const Lattice& lattice = image.lattice;
+  std::array<StoredAxis, 3> axes;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const double step_cm = points::length(lattice.step_cm[i]);
+    axes[i] = {points::unit(lattice.step_cm[i]),
+               even_offsets(static_cast<std::size_t>(lattice.shape[i]), step_cm), step_cm};
+  }
+  const auto value_at = [&](std::size_t index) { return image.values[index]; };
+  return in_world_order(lattice.origin_cm, axes, value_at, name);
+}
+
 bool is_scan_file(const std::filesystem::path& path) {
   return std::ranges::count(kScanSuffixes, suffix_of(path)) > 0;
 }
 
 DoseFile read_dose(const std::filesystem::path& path) {
-  if (is_image_file_name(path)) return {read_image_dose(path)};
+  if (is_image_file_name(path)) return {dose_of_image(read_image(path), path.string())};
   const std::string suffix = suffix_of(path);
   if (std::ranges::count(kUnsupportedSuffixes, suffix) > 0) {
     throw InputError(

@@ -6,6 +6,7 @@
 
 #include "sim/result/dose_grid.h"
 #include "sim/result/doses.h"
+#include "sim/setup/solids/image.h"
 
 namespace voxdose {
 
@@ -19,5 +20,8 @@ DoseFile read_dose(const std::filesystem::path& path);
 /// and, optionally, their relative uncertainties. These throw InputError.
 DoseGrid read_3ddose(const std::filesystem::path& path);
 DoseGrid parse_3ddose(std::string_view text, std::string_view file_name);
+
+/// Throws InputError, naming the image, if its axes do not lie along those of the world.
+DoseGrid dose_of_image(const Image& image, const std::string& name);
 
 }  // namespace voxdose

@@ -56,6 +56,13 @@ Prescription parse_prescription(std::string_view text, const Doses& doses) {
   return prescription;
 }
 
+/// Marks in the grid which voxels have a dose, and notes what the dose lacks.
+const DoseGrid& known_doses(Doses& doses, const JobHooks& hooks) {
+  hooks.note_all(doses.omissions.describe());
+  doses.dose.known = doses.omissions.scored;
+  return doses.dose;
+}
+
 }  // namespace
 
 std::pair<Doses, DoseScale> scaled_doses(const ResultInput& input, const ScaleRequest& request,
@@ -69,25 +76,32 @@ std::pair<Doses, DoseScale> scaled_doses(const ResultInput& input, const ScaleRe
   return {std::move(doses), scale};
 }
 
-std::string inspect(const ResultInput& input, const InspectRequest& request, const JobHooks& hooks) {
+std::pair<Profile, DoseScale> profile_of(const ResultInput& input, const InspectRequest& request,
+                                         const JobHooks& hooks) {
   auto [doses, scale] = scaled_doses(input, request.scale, hooks);
-  if (!request.profile_axis && !request.at_cm) return describe_doses(doses, scale, request.json);
-  hooks.note_all(doses.omissions.describe());
-  DoseGrid& grid = doses.dose;
-  grid.known = doses.omissions.scored;
-  if (!request.profile_axis) return describe_point(grid, *request.at_cm, scale, request.json);
-
-  const ScanLine line = place_line(grid, *request.profile_axis, request.line);
+  const DoseGrid& grid = known_doses(doses, hooks);
+  const ScanLine line = place_line(grid, request.profile_axis.value(), request.line);
   if (!request.line.through_cm)
     hooks.note(fmt::format("the profile runs {}; --through moves it.", format_line(line)));
-  const Profile profile = extract_profile(grid, line);
+  Profile profile = extract_profile(grid, line);
   if (!profile.has_uncertainty && !grid.uncertainty.empty()) {
     hooks.note(
         fmt::format("each point is a mean of several voxels, whose uncertainty is not known. A region has an "
                     "exact one, and so has a line with no average through a voxel's centre, such as {}.",
                     format_position(grid.centre_cm(grid.index_at(line.through_cm)))));
   }
-  return format_profile(profile.points, line.axis, profile.has_uncertainty, scale.unit_in_header());
+  return {std::move(profile), scale};
+}
+
+std::string inspect(const ResultInput& input, const InspectRequest& request, const JobHooks& hooks) {
+  if (request.profile_axis) {
+    const auto [profile, scale] = profile_of(input, request, hooks);
+    return format_profile(profile.points, *request.profile_axis, profile.has_uncertainty,
+                          scale.unit_in_header());
+  }
+  auto [doses, scale] = scaled_doses(input, request.scale, hooks);
+  return request.at_cm ? describe_point(known_doses(doses, hooks), *request.at_cm, scale, request.json)
+                       : describe_doses(doses, scale, request.json);
 }
 
 std::string report(const ResultInput& input, const std::string& output, const ScaleRequest& scale,
@@ -118,6 +132,19 @@ Result merge(std::span<const ResultInput> inputs, const std::optional<std::strin
   }
   if (file) file->save(merged);
   return merged;
+}
+
+void save_result(const ResultInput& input, const std::string& output, bool overwrite, const JobHooks& hooks) {
+  require_result_path(output, overwrite);
+  ResultOutput file(output, overwrite, hooks);
+  file.comes_of(input);
+  if (const auto* result = std::get_if<Result>(&input.in_memory)) {
+    file.save(*result);
+  } else if (input.is_file()) {
+    file.save_copy_of(input.name);
+  } else {
+    file.save(input.doses());
+  }
 }
 
 Applied apply(const ResultInput& input, const std::variant<std::vector<double>, std::string>& weights,

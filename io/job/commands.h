@@ -50,6 +50,10 @@ struct InspectRequest {
 /// A summary of a result, its dose at a point, or a profile as CSV.
 std::string inspect(const ResultInput& input, const InspectRequest& request, const JobHooks& hooks = {});
 
+/// That profile as numbers. The request must have its axis.
+std::pair<Profile, DoseScale> profile_of(const ResultInput& input, const InspectRequest& request,
+                                         const JobHooks& hooks = {});
+
 /// Writes a result as one HTML page.
 std::string report(const ResultInput& input, const std::string& output, const ScaleRequest& scale,
                    bool overwrite, const JobHooks& hooks = {});
@@ -57,6 +61,10 @@ std::string report(const ResultInput& input, const std::string& output, const Sc
 /// Pools independent runs. It saves the result if there is an output, which may be one of the inputs.
 Result merge(std::span<const ResultInput> inputs, const std::optional<std::string>& output, bool overwrite,
              const JobHooks& hooks = {});
+
+/// Writes a result that is in memory, or copies one that is a file.
+void save_result(const ResultInput& input, const std::string& output, bool overwrite,
+                 const JobHooks& hooks = {});
 
 struct Applied {
   std::shared_ptr<const Doses> doses;  ///< In Gy.

@@ -77,6 +77,8 @@ struct Compared {
 };
 
 DoseFile read_noting_omissions(const ResultInput& input, const JobHooks& hooks) {
+  if (const auto* image = std::get_if<ImageFile>(&input.in_memory))
+    return {dose_of_image(read_image(*image), input.name)};
   DoseFile dose = input.is_file() ? read_dose(input.name) : as_dose_file(input.doses());
   for (const std::string& omission : dose.omissions.describe())
     hooks.note(fmt::format("in {}, {}", input.name, omission));

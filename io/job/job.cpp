@@ -100,10 +100,44 @@ std::future<void> wake_gpu(DeviceRequest request, int turn) {
   return std::async(std::launch::async, [turn] { find_gpu(turn); });
 }
 
-void Job::load(const RunSettings& settings, std::size_t host_bytes) {
+Job::Job(Configuration configuration, bool is_reused) : configuration_(std::move(configuration)) {
+  if (is_reused) basis_.emplace();
+}
+
+const Problem& Job::load(const RunRequest& request, const JobHooks& hooks) {
+  RunSettings settings = overridden(configuration_.run, request);
+  settings.histories.reset();
+  const ThreadLimit limit(settings.threads);
+  const std::size_t host_bytes = available_host_bytes();
+  const std::future<void> gpu = wake_gpu(simulation_ ? DeviceRequest::kCpu : settings.device, 0);
+  naming_options(configuration_.file_name, [&] { build(settings, host_bytes); });
+  hooks.note_all(std::exchange(configuration_.notes, {}));
+  return simulation_->problem();
+}
+
+void Job::set_sources(Configuration configuration) {
+  const ProblemPlan& plan = configuration.plan;
+  std::optional<std::vector<Source>> sources;
+  Notes notes;
+  naming_file(configuration.file_name, [&] {
+    if (simulation_ && basis_ && plan.score_let == configuration_.plan.score_let &&
+        plan.influence == configuration_.plan.influence)
+      sources = fit_sources(plan, simulation_->problem(), *basis_, notes);
+    if (sources) simulation_->set_sources(*sources);
+  });
+  if (sources) {
+    configuration.notes.insert(configuration.notes.end(), notes.begin(), notes.end());
+  } else {
+    simulation_.reset();
+  }
+  configuration_ = std::move(configuration);
+}
+
+void Job::build(const RunSettings& settings, std::size_t host_bytes) {
   if (!simulation_) {
     require_host_memory(configuration_.plan.outline(), settings.device, host_bytes);
-    simulation_.emplace(build_problem(configuration_.plan, configuration_.notes));
+    simulation_.emplace(
+        build_problem(configuration_.plan, configuration_.notes, basis_ ? &*basis_ : nullptr));
   }
   if (settings.histories) require_particles_in_grid(configuration_.plan.sources, *settings.histories);
 }
@@ -116,6 +150,8 @@ void Job::label(Result& result, const EarlierRun* earlier) const {
   record.configuration_folder = std::filesystem::absolute(configuration_.file_name).parent_path();
   record.patient = plan.phantom.patient();
   record.has_whole_patient = true;
+  // A beam may have been moved back for transport.
+  if (record.matrix) record.matrix->facts = column_facts(sources_of(plan.sources));
   if (record.matrix && plan.phantom.image)
     record.matrix->image_centres_cm = rising_centres_cm(plan.phantom.image->lattice);
   if (const auto& given = configuration_.normalization) {
@@ -143,7 +179,7 @@ RunResult Job::run(const RunRequest& request, const JobHooks& hooks, RunContext 
           wake_gpu(simulation_ ? DeviceRequest::kCpu : settings.device, context.gpu_turn);
       stop_rules(configuration_.plan.outline(), settings, request.resume);
       if (ranks.is_root() && request.output) earlier = claim_output(configuration_, request, hooks, output);
-      load(settings, context.host_bytes.value_or(0));
+      build(settings, context.host_bytes.value_or(0));
     });
   });
   context.shared_name = request.output.value_or("");
@@ -209,10 +245,10 @@ std::string Job::check(const std::optional<std::string>& report, bool overwrite,
     RunSettings whole = settings;
     if (!whole.target_uncertainty) whole.target_region.reset();  // The command line may yet give the target.
     stop_rules(outline, whole);
-    load(settings, host_bytes);
+    build(settings, host_bytes);
     if (history_limit(outline) || settings.histories) plan = plan_histories(outline, settings);
   });
-  hooks.note_all(configuration_.notes);
+  hooks.note_all(std::exchange(configuration_.notes, {}));
   const Problem& problem = simulation_->problem();
   const std::string text = describe_problem(configuration_, problem, plan, host_bytes);
   return page ? text + page->write(page_of(configuration_, problem), hooks) : text;

@@ -38,9 +38,18 @@ struct RunRequest {
 /// A configuration's simulation, with the files around its runs. Everything throws InputError for bad input.
 class Job {
  public:
-  explicit Job(Configuration configuration) : configuration_(std::move(configuration)) {}
+  /// A job that `is_reused` keeps its CT in memory, so that `set_sources` need not read that again.
+  explicit Job(Configuration configuration, bool is_reused = false);
 
   [[nodiscard]] const Configuration& configuration() const { return configuration_; }
+
+  /// Builds the problem now, rather than in the first run. The request says for which device.
+  const Problem& load(const RunRequest& request, const JobHooks& hooks = {});
+
+  /// Takes a configuration that `with_sources` made from the first. Later runs give the same sums as a new
+  /// job would. The phantom and the tables are kept where the new sources allow it. If it throws, nothing
+  /// changes.
+  void set_sources(Configuration configuration);
 
   /// Builds the problem if that has not been done, and then runs it. Of several ranks, only the root touches
   /// the output or gets a result with sums.
@@ -50,12 +59,13 @@ class Job {
   std::string check(const std::optional<std::string>& report, bool overwrite, const JobHooks& hooks = {});
 
  private:
-  void load(const RunSettings& settings, std::size_t host_bytes);
+  void build(const RunSettings& settings, std::size_t host_bytes);
   /// Adds to the record what only the configuration knows.
   void label(Result& result, const EarlierRun* earlier) const;
 
   Configuration configuration_;  ///< Its notes are those that have yet to be passed on.
   std::optional<Simulation> simulation_;
+  std::optional<ProblemBasis> basis_;  ///< Only in a job that is reused.
 };
 
 }  // namespace voxdose

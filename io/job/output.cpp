@@ -7,12 +7,15 @@
 #include <array>
 #include <climits>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <variant>
 
 #include "io/base/json.h"
+#include "io/base/text_file.h"
 #include "io/report/summaries.h"
 #include "io/result/result_file.h"
 #include "sim/core/text.h"
@@ -52,7 +55,8 @@ void write_whole(OutputFile& file, const JobHooks& hooks,
 
 Doses ResultInput::doses() const {
   if (const auto* result = std::get_if<Result>(&in_memory)) return result->doses();
-  if (!is_file()) return *std::get<std::shared_ptr<const Doses>>(in_memory);
+  if (const auto* doses = std::get_if<std::shared_ptr<const Doses>>(&in_memory)) return **doses;
+  if (!is_file()) throw InputError(name, "this is an image. Give a result.");
   Doses read = read_doses(name);
   read.record.configuration_folder = configuration_folder(name);
   return read;
@@ -68,7 +72,7 @@ InfluenceMatrix ResultInput::influence() const {
 EarlierRun ResultInput::earlier_run() const {
   if (is_file()) return read_earlier_run(name);
   if (const auto* result = std::get_if<Result>(&in_memory)) return as_earlier_run(*result, name);
-  throw InputError(name, "`apply` made this dose, and it has no sums. Give the result of a run.");
+  throw InputError(name, "this dose has no sums, since no run made it. Give the result of a run.");
 }
 
 std::filesystem::path configuration_folder(const std::filesystem::path& result) {
@@ -105,6 +109,16 @@ void ResultOutput::save(const Result& result) {
 void ResultOutput::save(const Doses& weighted) {
   write_result(file_.start_draft(), weighted);
   commit(weighted.record);
+}
+
+void ResultOutput::save_copy_of(const std::filesystem::path& result) {
+  // Not copy_file, which would give the draft the permissions of the original.
+  std::ofstream draft(file_.start_draft(), std::ios::binary);
+  draft << open_input(result).rdbuf();
+  draft.close();
+  if (!draft)
+    throw std::runtime_error(fmt::format("cannot write {}. Is its disk full?", file_.shown_path().string()));
+  commit(read_doses(file_.draft_path()).record);
 }
 
 void ResultOutput::commit(const RunRecord& record) {

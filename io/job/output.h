@@ -35,10 +35,10 @@ struct JobHooks : RunHooks {
 void write_whole(OutputFile& file, const JobHooks& hooks,
                  const std::function<void(const std::filesystem::path&)>& write);
 
-/// A result for a job to work on: a file, or one that is in memory.
+/// A result for a job to work on: a file, or one that is in memory. Only `compare` takes an image.
 struct ResultInput {
   std::string name;  ///< The file's path, or what messages call it.
-  std::variant<std::monostate, Result, std::shared_ptr<const Doses>> in_memory{};
+  std::variant<std::monostate, Result, std::shared_ptr<const Doses>, ImageFile> in_memory{};
 
   [[nodiscard]] bool is_file() const { return in_memory.index() == 0; }
   /// These throw InputError.
@@ -68,6 +68,7 @@ class ResultOutput {
 
   void save(const Result& result);
   void save(const Doses& weighted);
+  void save_copy_of(const std::filesystem::path& result);
 
  private:
   void commit(const RunRecord& record);

@@ -288,6 +288,14 @@ void add_region_table(TextReport& text, std::span<const RegionSummary> regions, 
   }
 }
 
+std::string format_progress_bar(const Progress& progress) {
+  constexpr std::size_t kWidth = 16;
+  const double seconds = progress.elapsed_seconds;
+  const double share = progress.seconds_left ? seconds / (seconds + *progress.seconds_left) : 0;
+  return fmt::format("[{:<{}}] {:3.0f}%  {}", std::string(static_cast<std::size_t>(share * kWidth), '#'),
+                     kWidth, std::floor(100 * share), format_progress(progress));
+}
+
 std::string describe_run(const Result& result, const RunState* state, const std::string& path) {
   const RunRecord& record = result.record;
   const Sums& sums = *result.sums;

@@ -40,6 +40,8 @@ std::string format_device(const RunRecord& record);
 std::string format_physics(bool electron_transport, const TransportLimits& limits);
 /// Such as "7.4e+08 histories/s  uncertainty 1.3%  ETA 12 s".
 std::string format_progress(const Progress& progress);
+/// The same after a bar and a percentage.
+std::string format_progress_bar(const Progress& progress);
 
 /// Describes a result that has just been made. `state` is that of its run, unless it was merged, and `path`
 /// its file, if any.

@@ -104,6 +104,8 @@ std::optional<MatrixLayout> read_matrix_layout(const H5::Group& root) {
                       .row_regions = read_matrix_settings(root).regions};
   layout.part = read_exactly<std::uint32_t>(group, "part", layout.source.size());
   require(!layout.source.empty() && std::ranges::max(layout.source) < layout.source.size(), kMisfit);
+  for (std::size_t i = 0; i < kColumnFactNames.size() && group.nameExists(kColumnFactNames[i]); ++i)
+    layout.facts[i] = read_exactly<double>(group, kColumnFactNames[i], layout.source.size());
   for (std::size_t axis = 0; axis < 3 && group.nameExists("image"); ++axis) {
     layout.image_centres_cm[axis] =
         read_list<double>(group.openGroup("image"), kImageAxes[axis], kMaxVoxelsPerAxis);

@@ -93,6 +93,8 @@ void write_column_facts(const H5::Group& group, const InfluenceMatrix& columns, 
   const H5::DataSet scale = write_column_scale(group, sums);
   attach_scale(write_list(group, "source", layout.source), scale);
   attach_scale(write_list(group, "part", layout.part), scale);
+  for (std::size_t i = 0; i < kColumnFactNames.size() && !layout.facts[i].empty(); ++i)
+    attach_scale(write_list(group, kColumnFactNames[i], layout.facts[i]), scale);
   attach_scale(write_list(group, "kept_MeV", columns.kept_mev), scale);
   attach_scale(write_list(group, "dropped_MeV", columns.dropped_mev), scale);
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace voxdose {
 
 class MatrixTally;
 class Model;
+struct Phantom;
 struct PrecisionQuery;
 struct PrecisionTotals;
 
@@ -33,6 +35,15 @@ struct RunOptions {
   std::size_t matrix_table_bytes = 0;             ///< The most for its table; 0 leaves that to the back end.
   std::uint64_t max_matrix_entries = UINT64_MAX;  ///< Beyond them, the run throws MatrixTooLarge.
 };
+
+/// A dose in a GPU's memory, in Gy per history with x fastest. Copies share the memory.
+struct GpuDose {
+  std::shared_ptr<double> values;  ///< Null if there is none.
+  int gpu_index = 0;
+};
+
+/// Throws std::runtime_error if the GPU has no room.
+GpuDose copy_to_gpu(std::span<const double> dose, int gpu_index);
 
 /// Runs histories on one kind of processor, and keeps their sums.
 class Backend {
@@ -59,6 +70,10 @@ class Backend {
   /// These two measure the uncertainty where the sums are. The run must score squares.
   virtual PrecisionTotals scan(const PrecisionQuery& query) = 0;
   virtual std::vector<RegionSums> region_sums() = 0;
+
+  /// Derives the dose where the sums are, if that is a GPU. `fetched` are the sums as last fetched, with
+  /// their quantum and count. The values are those of Result::dose.
+  virtual GpuDose dose_on_gpu(const Sums& /*fetched*/, const Phantom& /*phantom*/) { return {}; }
 
   /// Null unless the run scores an influence matrix.
   virtual MatrixTally* matrix() = 0;

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -92,6 +93,13 @@ void require_memory(std::size_t bytes, std::string_view where, std::string_view 
   throw InputError(where, "{} needs {} of memory, but {} is available. {}{} the job more memory.", task,
                    format_bytes(bytes), format_bytes(available), other_remedy,
                    other_remedy.empty() ? "Give" : ", or give");
+}
+
+void claim_pages(std::span<std::byte> memory) {
+  constexpr std::size_t kPageBytes = 4096;
+#pragma omp parallel for if (memory.size() > 256 * kPageBytes)
+  for (std::size_t first = 0; first < memory.size(); first += kPageBytes)
+    std::atomic_ref(reinterpret_cast<unsigned char&>(memory[first])).fetch_add(0, std::memory_order_relaxed);
 }
 
 }  // namespace voxdose

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace voxdose {
@@ -14,5 +15,9 @@ std::size_t available_host_bytes(const std::filesystem::path& root = "/");
 /// `other_remedy`, if any, such as "Crop the image".
 void require_memory(std::size_t bytes, std::string_view where, std::string_view task,
                     std::string_view other_remedy = "");
+
+/// Has every core take a part of the page faults of new memory, which one thread is about to fill. The
+/// contents do not change.
+void claim_pages(std::span<std::byte> memory);
 
 }  // namespace voxdose

@@ -14,6 +14,7 @@ namespace voxdose {
 /// Something that the user must change. The message says where, what is wrong and what to try.
 class InputError : public std::runtime_error {
  public:
+  explicit InputError(const std::string& whole_message) : std::runtime_error(whole_message) {}
   template <class... Args>
   InputError(std::string_view where, fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format("{}: {}", where, fmt::format(format, std::forward<Args>(args)...))) {}

@@ -63,7 +63,9 @@ inline constexpr std::size_t kMaxMatrixColumns = 100'000;
 /// An influence matrix has a column for each beamlet, point or spot of each source, in order.
 struct InfluenceSettings {
   double threshold = 0;  ///< Entries below this share of their column's highest dose are dropped.
-  std::vector<std::string> regions{};  ///< Only these regions' voxels have rows. Empty for all.
+  std::vector<std::string> regions{};  ///< Only their voxels have rows. Empty for all voxels.
+
+  friend bool operator==(const InfluenceSettings&, const InfluenceSettings&) = default;
 };
 
 struct Problem {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <limits>
 
 #include "sim/result/run_record.h"
 
@@ -33,7 +34,51 @@ MatrixLayout layout_of(const Problem& problem) {
       layout.part.push_back(part);
     }
   }
+  layout.facts = column_facts(problem.sources);
   return layout;
+}
+
+ColumnFacts column_facts(std::span<const Source> sources) {
+  using namespace points;
+  constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+  ColumnFacts facts;
+  const auto add = [&](const Point& at_cm, double u_cm, double v_cm, double mev) {
+    const std::array row = {at_cm[0], at_cm[1], at_cm[2], u_cm, v_cm, mev};
+    for (std::size_t i = 0; i < row.size(); ++i) facts[i].push_back(row[i]);
+  };
+  for (const Source& source : sources) {
+    const Placement& placed = source.placement;
+    const auto add_in_field = [&](double u_cm, double v_cm, double mev) {
+      const Point centre_cm = plus(placed.position_cm, scaled(placed.direction, placed.field_distance_cm));
+      add(plus(centre_cm, plus(scaled(placed.first_axis, u_cm), scaled(placed.second_axis, v_cm))), u_cm,
+          v_cm, mev);
+    };
+    double all_mev = 0;
+    double particles = 0;
+    for (const Radiation& radiation : source.radiations) {
+      all_mev += radiation.yield * mean_energy_mev(radiation.spectrum);
+      particles += radiation.yield;
+    }
+    const double mean_mev = particles > 0 ? all_mev / particles : kNone;
+    if (const auto* beam = std::get_if<Beam>(&source.kind)) {
+      const auto middle_cm = [&](std::size_t axis, int index) {
+        return beam->field_cm[axis] * (index + 0.5 - beam->beamlets[axis] / 2.0) / beam->beamlets[axis];
+      };
+      for (int row = 0; row < beam->beamlets[1]; ++row) {
+        for (int column = 0; column < beam->beamlets[0]; ++column)
+          add_in_field(middle_cm(0, column), middle_cm(1, row), mean_mev);
+      }
+    } else if (!source.spots().empty()) {
+      for (const Spot& spot : source.spots())
+        add_in_field(spot.axes[0].position_cm, spot.axes[1].position_cm, spot.energy_mev);
+    } else if (!source.points().empty()) {
+      for (const WeightedPoint& point : source.points()) add(point.position_cm, kNone, kNone, mean_mev);
+    } else {
+      add(source.is<VolumeSource>() ? Point{kNone, kNone, kNone} : placed.position_cm, kNone, kNone,
+          mean_mev);
+    }
+  }
+  return facts;
 }
 
 MatrixSummary summarise_matrix(const Sums& sums, double threshold) {

@@ -26,6 +26,7 @@ struct SparseColumns {
 
 /// The problem must have an influence matrix.
 MatrixLayout layout_of(const Problem& problem);
+ColumnFacts column_facts(std::span<const Source> sources);
 /// Returns an image's voxel centres as MatrixLayout::image_centres_cm has them.
 std::array<std::vector<double>, 3> rising_centres_cm(const Lattice& image);
 

@@ -74,6 +74,11 @@ enum class StopReason : std::uint8_t {
 std::string_view name_of(StopReason reason);
 std::optional<StopReason> stop_reason_named(std::string_view name);
 
+/// What is known of each column of a matrix: its place in the world, its place along the two axes of its
+/// field, and its mean energy. A place is NaN where the column has none.
+inline constexpr std::array kColumnFactNames = {"x_cm", "y_cm", "z_cm", "u_cm", "v_cm", "energy_MeV"};
+using ColumnFacts = std::array<std::vector<double>, kColumnFactNames.size()>;
+
 /// What a matrix's columns and rows stand for.
 struct MatrixLayout {
   std::vector<std::uint32_t> source;  ///< For each column, the index of its source.
@@ -83,6 +88,7 @@ struct MatrixLayout {
   /// The rising voxel centres along x, y and z of the image that the phantom came from, on which a planning
   /// program has its structures. Empty without an image, or if that is oblique.
   std::array<std::vector<double>, 3> image_centres_cm{};
+  ColumnFacts facts{};  ///< Empty in a result of format 1.
 };
 
 /// Why a run ended, and the target that it had.

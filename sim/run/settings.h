@@ -73,6 +73,7 @@ struct RunContext {
   Ranks* ranks = nullptr;       ///< The processes that share the run.
   std::string shared_name{};    ///< Text on which all ranks must agree, such as the name of their output.
   int gpu_turn = 0;             ///< See find_gpu.
+  bool keeps_gpu_dose = false;  ///< See RunResult::gpu_dose.
   bool may_reset_gpus = false;  ///< See find_gpu.
   /// The memory for the run and its phantom. By default, all there is.
   std::optional<std::size_t> host_bytes{};

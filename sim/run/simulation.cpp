@@ -263,6 +263,8 @@ RunResult Simulation::run(const RunSettings& settings, const RunHooks& hooks, co
     require_dose(run->sums(), result.state);
     static_cast<Result&>(result) =
         result_with(std::make_shared<const Sums>(std::move(run->sums())), result.state);
+    if (context.keeps_gpu_dose && ranks.count() == 1)
+      result.gpu_dose = backend_->dose_on_gpu(*result.sums, problem_->phantom);
     if (prepared.rules.target)
       result.shortfalls = shortfalls(result.state, *prepared.rules.target, problem_->phantom.grid);
   });

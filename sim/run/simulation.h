@@ -13,6 +13,7 @@ namespace voxdose {
 struct RunResult : Result {
   RunState state;
   Notes shortfalls;  ///< Says if the run fell short of its target, or if that says little.
+  GpuDose gpu_dose;  ///< Only of a single process on a GPU, and if the context asks for it.
 };
 
 /// Runs a problem, any number of times. The tables that transport reads are built in the first run and kept,

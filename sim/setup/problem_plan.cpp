@@ -1,10 +1,34 @@
 #include "sim/setup/problem_plan.h"
 
+#include <algorithm>
 #include <optional>
+#include <span>
 
 #include "sim/setup/phantom/walls.h"
 
 namespace voxdose {
+namespace {
+
+bool has_metal_among_shapes(const PhantomPlan& plan, const MatterImage* image) {
+  if (plan.shapes.empty()) return false;
+  const double base =
+      image != nullptr ? std::ranges::max(image->density_g_cm3) : plan.materials.front().density_g_cm3;
+  const double shape = std::ranges::max(plan.shapes, {}, &FilledShape::density_g_cm3).density_g_cm3;
+  return std::max(base, shape) >= kLeastWallStepGCm3;
+}
+
+bool has_volume(std::span<const Source> sources) {
+  return std::ranges::any_of(sources, &Source::is<VolumeSource>);
+}
+
+void place_beams(const ProblemPlan& plan, const Phantom& phantom, std::span<Source> sources) {
+  for (Source& source : sources) {
+    if (!plan.phantom.allow.beams_inside.is_given) start_before_cut_voxels(source, phantom);
+  }
+  place_collimators(plan.sources, sources, phantom, plan.phantom.outside);
+}
+
+}  // namespace
 
 Problem ProblemPlan::outline() const {
   Problem problem{
@@ -13,28 +37,44 @@ Problem ProblemPlan::outline() const {
   return problem;
 }
 
-Problem build_problem(const ProblemPlan& plan, Notes& notes) {
+Problem build_problem(const ProblemPlan& plan, Notes& notes, ProblemBasis* kept) {
   Problem problem = plan.outline();
   validate_without_voxels(problem);
   {
-    std::optional<MatterImage> image;
+    ProblemBasis basis;
     if (plan.phantom.image) {
-      image = plan.phantom.image->read(notes);
-      image->lattice = plan.phantom.image->lattice;
+      basis.image = plan.phantom.image->read(notes);
+      basis.image->lattice = plan.phantom.image->lattice;
     }
-    const auto beam_axis = plan.phantom.shapes.empty() ? std::nullopt : common_axis(problem.sources);
-    problem.phantom =
-        build_phantom(plan.phantom, image ? &*image : nullptr, shapes_of(plan.regions), beam_axis, notes);
+    const MatterImage* image = basis.image ? &*basis.image : nullptr;
+    basis.has_metal = has_metal_among_shapes(plan.phantom, image);
+    if (basis.has_metal) basis.beam_axis = common_axis(problem.sources);
+    problem.phantom = build_phantom(plan.phantom, image, shapes_of(plan.regions), basis.beam_axis, notes);
     validate_voxels(problem.phantom);
-    check_cut_matter(plan.phantom, image ? &*image : nullptr, problem.phantom, plan.sources, notes);
+    check_cut_matter(plan.phantom, image, problem.phantom, plan.sources, notes);
+    if (kept != nullptr) *kept = std::move(basis);
   }
   check_volumes(plan.sources, problem.phantom, notes);
   problem.regions = build_regions(plan.regions, plan.phantom, problem.phantom, problem.sources, notes);
-  for (Source& source : problem.sources) {
-    if (!plan.phantom.allow.beams_inside.is_given) start_before_cut_voxels(source, problem.phantom);
-  }
-  place_collimators(plan.sources, problem.sources, problem.phantom, problem.outside);
+  place_beams(plan, problem.phantom, problem.sources);
   return problem;
+}
+
+std::optional<std::vector<Source>> fit_sources(const ProblemPlan& plan, const Problem& built,
+                                               const ProblemBasis& basis, Notes& notes) {
+  std::vector<Source> sources = sources_of(plan.sources);
+  if (basis.has_metal && common_axis(sources) != basis.beam_axis) return std::nullopt;
+  check_cut_matter(plan.phantom, basis.image ? &*basis.image : nullptr, built.phantom, plan.sources, notes);
+  check_volumes(plan.sources, built.phantom, notes);
+  // Volume sources and the regions that they fill are fitted to each other.
+  if (has_volume(sources) || has_volume(built.sources)) {
+    const auto runs_of = [](const Region& region) -> const auto& { return region.mask.runs(); };
+    if (!std::ranges::equal(build_regions(plan.regions, plan.phantom, built.phantom, sources, notes),
+                            built.regions, {}, runs_of, runs_of))
+      return std::nullopt;
+  }
+  place_beams(plan, built.phantom, sources);
+  return sources;
 }
 
 }  // namespace voxdose

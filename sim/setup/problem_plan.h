@@ -21,8 +21,20 @@ struct ProblemPlan {
   [[nodiscard]] Problem outline() const;
 };
 
+/// What `fit_sources` needs of the building of a problem.
+struct ProblemBasis {
+  std::optional<MatterImage> image;  ///< On its own voxels.
+  bool has_metal = false;            ///< The painting of its walls depends on the direction of the beams.
+  std::optional<std::size_t> beam_axis;
+};
+
 /// Makes the voxels of the phantom and the regions, and fits the sources to them. It adds to `notes` what the
 /// user may not have meant, and throws InputError where the dose would be wrong.
-Problem build_problem(const ProblemPlan& plan, Notes& notes);
+Problem build_problem(const ProblemPlan& plan, Notes& notes, ProblemBasis* kept = nullptr);
+
+/// For a plan that differs from that of `built` only in its sources, returns those that `build_problem` would
+/// give. Returns nothing if the new sources would change the voxels of the phantom or of a region.
+std::optional<std::vector<Source>> fit_sources(const ProblemPlan& plan, const Problem& built,
+                                               const ProblemBasis& basis, Notes& notes);
 
 }  // namespace voxdose

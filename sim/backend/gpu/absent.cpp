@@ -14,4 +14,8 @@ GpuSearch find_gpu(int /*turn*/, std::size_t /*needed_bytes*/, bool /*may_reset*
 
 std::unique_ptr<Backend> make_gpu_backend() { throw std::runtime_error(find_gpu().why_none); }
 
+GpuDose copy_to_gpu(std::span<const double> /*dose*/, int /*gpu_index*/) {
+  throw std::runtime_error(find_gpu().why_none);
+}
+
 }  // namespace voxdose

@@ -86,10 +86,16 @@ class DeviceWindow {
   DeviceBytes window_;
 };
 
+GpuDose as_gpu_dose(DeviceBytes bytes, int gpu_index) {
+  const auto owner = std::make_shared<DeviceBytes>(std::move(bytes));
+  return {{owner, owner->as<double>()}, gpu_index};
+}
+
 class GpuBackend final : public Backend {
  public:
   void start(const Model& model, const RunOptions& options) override {
     check_cuda(cudaSetDevice(options.gpu_index), "starting");
+    gpu_index_ = options.gpu_index;
     if (name_.empty()) name_ = gpu_name();
     matrix_.reset();
     tables_.drop_unowned();
@@ -138,6 +144,19 @@ class GpuBackend final : public Backend {
 
   std::vector<RegionSums> region_sums() override { return launcher_->gpu_sums().region_sums(); }
 
+  GpuDose dose_on_gpu(const Sums& fetched, const Phantom& phantom) override {
+    const std::size_t voxels = phantom.grid.voxel_count();
+    if (density_.size() == 0) {
+      density_.require(voxels * sizeof(float));
+      density_.upload(phantom.density_g_cm3.data(), density_.size());
+    }
+    GpuDose dose = as_gpu_dose(DeviceBytes(voxels * sizeof(double)), gpu_index_);
+    launcher_->gpu_sums().derive_dose(fetched, density_.as<float>(), phantom.grid.voxel_volume_cm3(),
+                                      dose.values.get());
+    check_cuda(cudaDeviceSynchronize(), "deriving the dose");
+    return dose;
+  }
+
   MatrixTally* matrix() override { return matrix_ ? &matrix_->tally() : nullptr; }
 
   [[nodiscard]] std::uint64_t smallest_batch() const override {
@@ -171,6 +190,8 @@ class GpuBackend final : public Backend {
   const void* kernel_function_ = nullptr;  ///< The launcher's.
   std::optional<Launcher> launcher_;
   DeviceBytes stacks_, levels_;
+  DeviceBytes density_;  ///< A back end only ever serves one phantom.
+  int gpu_index_ = 0;
   std::unique_ptr<GpuMatrix> matrix_;
 };
 
@@ -208,6 +229,14 @@ GpuSearch find_gpu(int turn, std::size_t needed_bytes, bool may_reset) {
     static_cast<void>(cudaGetLastError());
   }
   return roomiest;
+}
+
+GpuDose copy_to_gpu(std::span<const double> dose, int gpu_index) {
+  check_cuda(cudaSetDevice(gpu_index), "starting");
+  DeviceBytes bytes(dose.size_bytes());
+  bytes.upload(dose.data(), dose.size_bytes());
+  check_cuda(cudaDeviceSynchronize(), "taking a dose");
+  return as_gpu_dose(std::move(bytes), gpu_index);
 }
 
 std::unique_ptr<Backend> make_gpu_backend() { return std::make_unique<GpuBackend>(); }

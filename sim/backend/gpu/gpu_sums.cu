@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "hashing/table_kernels.cuh"
 #include "sim/backend/backend.h"
+#include "sim/core/constants.h"
+#include "sim/core/host_memory.h"
 
 namespace voxdose {
 namespace {
@@ -59,6 +62,24 @@ __global__ void scan_voxels(PrecisionScan scan, PrecisionTotals* all) {
   atomic_add(&all->all_energy, totals.all_energy);
 }
 
+struct DoseUnits {
+  double quantum_mev;
+  double histories;
+  double voxel_cm3;
+};
+
+/// The arithmetic is in the order of Result::dose, so that the bits are the same.
+__global__ void sums_to_gray(DeviceSums sums, std::size_t voxels, int words_per_bin, DoseUnits units,
+                             const float* density_g_cm3, double* dose) {
+  const std::size_t voxel = on_gpu::item_index();
+  if (voxel >= voxels) return;
+  const uint64_t low = sums.low[voxel * words_per_bin];
+  const auto high = static_cast<double>(high_word_of(sums.high[voxel * words_per_bin], low));
+  const double mev = (high * 0x1p64 + static_cast<double>(low)) * units.quantum_mev / units.histories;
+  const double density = density_g_cm3[voxel];
+  dose[voxel] = density > 0 ? mev * (kGrayPerMevPerGram / (density * units.voxel_cm3)) : 0;
+}
+
 }  // namespace
 
 GpuSums::Bins::Bins(std::size_t bin_count, int words)
@@ -85,6 +106,7 @@ void GpuSums::Bins::fetch(VoxelSums& sums, std::size_t voxel_words) const {
   flag.download(&any_high, sizeof any_high);
   // If the GPU has no high words then neither has the host, since sums only grow from those last stored.
   if (any_high != 0) download(high, sums.high);
+  claim_pages(std::as_writable_bytes(std::span(sums.low)));
   download(low, sums.low);
   restart_carries();
 }
@@ -163,6 +185,14 @@ void GpuSums::store(const Sums& sums) {
   dose_.restart_carries();
   let_.restart_carries();
   since_carries_ = 0;
+}
+
+void GpuSums::derive_dose(const Sums& fetched, const float* density_g_cm3, double voxel_cm3,
+                          double* dose) const {
+  on_gpu::launch(sums_to_gray, voxels_, dose_.view(), voxels_, dose_.words_per_bin,
+                 DoseUnits{fetched.quantum_mev, static_cast<double>(std::max<uint64_t>(1, fetched.histories)),
+                           voxel_cm3},
+                 density_g_cm3, dose);
 }
 
 PrecisionTotals GpuSums::scan(const PrecisionQuery& query, const ModelView& model) {

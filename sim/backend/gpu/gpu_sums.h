@@ -31,6 +31,10 @@ class GpuSums {
   /// Measures the uncertainty of the voxels, without moving their sums.
   PrecisionTotals scan(const PrecisionQuery& query, const ModelView& model);
 
+  /// Writes each voxel's Gy per history. Both arrays are on the GPU; `fetched` gives the quantum and the
+  /// count.
+  void derive_dose(const Sums& fetched, const float* density_g_cm3, double voxel_cm3, double* dose) const;
+
   [[nodiscard]] DeviceSums dose() const { return dose_.view(); }
   [[nodiscard]] uint64_t* let() const { return let_.view().low; }
   [[nodiscard]] std::size_t bytes() const { return 2 * (dose_.low.size() + let_.low.size()); }

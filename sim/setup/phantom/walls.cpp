@@ -13,7 +13,6 @@ namespace {
 
 using namespace points;
 
-constexpr double kLeastStepGCm3 = 4;  // Steel against water, but not bone or aluminium against air.
 constexpr double kLeastWidthVoxels = 2;
 constexpr double kLeastCosine = 0.9;
 constexpr double kSnapShare = 1e-4;  // Of a voxel.
@@ -71,7 +70,7 @@ bool Walls::has_wall_in(const Shape& shape, BoxShape box) const {
 bool Walls::take(std::size_t voxel, std::span<const LayerShare> shares) {
   const auto density_of = [&](const LayerShare& part) { return density_g_cm3(part.layer, voxel); };
   const auto [lightest, densest] = std::ranges::minmax(shares, {}, density_of);
-  if (density_of(densest) - density_of(lightest) < kLeastStepGCm3) return false;
+  if (density_of(densest) - density_of(lightest) < kLeastWallStepGCm3) return false;
   if (densest.layer != kBaseLayer && !is_wide(shapes_[densest.layer])) return false;
 
   const Grid& grid = base_->grid;

@@ -19,6 +19,9 @@
 
 namespace voxdose {
 
+/// The step in density that makes a wall: steel against water, but not bone or aluminium against air.
+inline constexpr double kLeastWallStepGCm3 = 4;
+
 /// The axis of the world that all sources point along, if there is one.
 std::optional<std::size_t> common_axis(std::span<const Source> sources);
 

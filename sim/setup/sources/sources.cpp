@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <variant>
 #include <vector>
 
+#include "sim/core/constants.h"
 #include "sim/core/text.h"
 #include "sim/source/rays.h"
 
@@ -128,6 +130,42 @@ void check_volume(const SourceEntry& entry, const Phantom& phantom, std::size_t 
 
 Source gantry_beam(const Gantry& gantry, const std::array<double, 2>& field_cm, Radiation radiation) {
   return {Beam{.diverges = true, .field_cm = field_cm}, on_gantry(gantry), {std::move(radiation)}};
+}
+
+void weigh_beamlets(Source& source, std::span<const double> shares, std::string_view where) {
+  constexpr std::size_t kMostCells = std::size_t{1} << 22;
+  Beam& beam = source.beam();
+  if (beam.round_field || std::ranges::min(beam.field_cm) < kMinLengthCm)
+    throw InputError(
+        where, R"(weighted beamlets tile a rectangle. Give the beam a "field_cm" with two widths above 0.)");
+  const FluenceMap given = beam.fluence_map.values.empty() ? FluenceMap{{1, 1}, {1}} : beam.fluence_map;
+  // Each cell of the new map lies within one beamlet, and within one cell of the given map.
+  const std::array shape = {std::lcm(given.shape[0], beam.beamlets[0]),
+                            std::lcm(given.shape[1], beam.beamlets[1])};
+  const std::size_t cells = std::size_t(shape[0]) * std::size_t(shape[1]);
+  if (cells > kMostCells) {
+    throw InputError(where,
+                     "the beamlets cut the fluence map into {} x {} cells. Make the counts of one multiples "
+                     "of the other's.",
+                     shape[0], shape[1]);
+  }
+  const auto index_in = [&](const std::array<int, 2>& coarse, std::size_t cell) {
+    return cell / shape[0] / (shape[1] / coarse[1]) * coarse[0] + cell % shape[0] / (shape[0] / coarse[0]);
+  };
+  std::vector<double>& values = (beam.fluence_map = {shape, std::vector<double>(cells)}).values;
+  for (std::size_t cell = 0; cell < cells; ++cell) values[cell] = given.values[index_in(given.shape, cell)];
+  const std::vector<double> of_cells = fluence_map_shares(source);
+  std::vector<double> of_beamlets(shares.size());
+  for (std::size_t cell = 0; cell < cells; ++cell)
+    of_beamlets[index_in(beam.beamlets, cell)] += of_cells[cell];
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const std::size_t beamlet = index_in(beam.beamlets, cell);
+    if (shares[beamlet] > 0 && of_beamlets[beamlet] == 0)
+      throw InputError(where, "the fluence map closes beamlet {}. Give it the weight 0.", beamlet);
+    values[cell] *= shares[beamlet] > 0 ? shares[beamlet] / of_beamlets[beamlet] : 0;
+  }
+  const double highest = std::ranges::max(values);
+  for (double& value : values) value /= highest;
 }
 
 Source volume_source(const Shape& shape, std::vector<Radiation> radiations) {

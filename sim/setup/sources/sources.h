@@ -21,6 +21,10 @@ namespace voxdose {
 /// A beam that diverges from the gantry's source, with a rectangular field at the isocentre.
 Source gantry_beam(const Gantry& gantry, const std::array<double, 2>& field_cm, Radiation radiation);
 
+/// Gives a beam the fluence map in which each of its beamlets has this share of the particles, in the order
+/// of a matrix's columns. Within a beamlet the fluence keeps its form. Throws InputError, naming `where`.
+void weigh_beamlets(Source& source, std::span<const double> shares, std::string_view where);
+
 /// A source that emits evenly from within a shape.
 Source volume_source(const Shape& shape, std::vector<Radiation> radiations);
 

@@ -36,12 +36,12 @@ void refuse_mixed_weights(std::span<const SourceEntry> entries) {
     if (!sum_of(i)) continue;
     const SourceEntry& entry = entries[i];
     const bool has_spots = !entry.source.spots().empty();
-    const std::string_view parts = has_spots ? "spots" : "positions";
+    const std::string_view parts = has_spots ? "spots" : entry.source.is<Beam>() ? "beamlets" : "positions";
     for (const auto& [type, whole] : wholes) {
       const Source& other = entries[whole].source;
       // Spots and beams both count protons, and points and volumes both have dwell times or strengths.
-      const bool may_share_unit =
-          has_spots || other.is<PointSource>() || (other.is<VolumeSource>() && entry.has_weighted_parts);
+      const bool may_share_unit = has_spots || entry.source.is<Beam>() || other.is<PointSource>() ||
+                                  (other.is<VolumeSource>() && entry.has_weighted_parts);
       if (!may_share_unit || std::abs(*sum_of(i) - 1) < 1e-6) continue;
       throw InputError(
           entry.where,
@@ -69,8 +69,8 @@ void refuse_weights_of_unlike_fields(std::span<const SourceEntry> entries) {
   const auto could_have_units = [&](const SourceEntry& entry) {
     return type_number(entry.source) == type_number(first.source) && field_size(entry.source) > 0;
   };
-  if (first.monitor_units || first.has_share || !first.source.is<Beam>() ||
-      !std::ranges::all_of(entries, could_have_units))
+  if (first.monitor_units || first.has_share || (first.has_weighted_parts && !first.has_weight) ||
+      !first.source.is<Beam>() || !std::ranges::all_of(entries, could_have_units))
     return;
   const double first_size = field_size(first.source);
   for (const SourceEntry& entry : entries.subspan(1)) {
