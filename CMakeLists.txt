@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(voxdose VERSION 0.2.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Libraries.cmake)
 
 if(VOXDOSE_FUZZ)
   foreach(folder IN ITEMS sim io)
@@ -16,6 +17,11 @@ add_subdirectory(sim/run/mpi)
 add_subdirectory(io)
 add_subdirectory(app)
 include(cmake/Install.cmake)
+
+option(VOXDOSE_PYTHON "Build the Python package, for the Python that Python_EXECUTABLE names" OFF)
+if(VOXDOSE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 option(VOXDOSE_TESTS "Build the tests" ON)
 if(VOXDOSE_TESTS)

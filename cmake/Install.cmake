@@ -1,4 +1,4 @@
-# `cmake --install`, and the packages that CPack makes of it. See docs/installing.md.
+# `cmake --install`, and the packages that CPack makes of it. See docs/how-to/install.md.
 
 include(GNUInstallDirs)
 
@@ -11,14 +11,31 @@ if(TARGET voxdose_mpi)
   set_target_properties(voxdose_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
-# Laid out as in the repository, so that the manual's links hold. Not under share/doc, which the small images
-# of Debian and Ubuntu leave out.
-set(shared ${CMAKE_INSTALL_DATADIR}/voxdose)
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${shared})
-install(FILES data/README.md DESTINATION ${shared}/data)
-install(FILES tests/reference/README.md DESTINATION ${shared}/tests/reference)
-install(DIRECTORY configs docs examples schema DESTINATION ${shared} USE_SOURCE_PERMISSIONS
-  PATTERN *.h5 EXCLUDE PATTERN *.html EXCLUDE)
+# The headers include each other from the root of the repository, so that has a folder of its own.
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/voxdose)
+install(DIRECTORY include/voxdose/ hashing sim io DESTINATION ${headers} FILES_MATCHING PATTERN *.h PATTERN page EXCLUDE)
+set_target_properties(voxdose_sim PROPERTIES EXPORT_NAME sim)
+set_target_properties(voxdose_io PROPERTIES EXPORT_NAME io)
+install(TARGETS voxdose_sim voxdose_io EXPORT voxdoseTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${headers})
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/voxdose)
+install(EXPORT voxdoseTargets NAMESPACE voxdose:: DESTINATION ${package})
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(voxdoseConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/voxdoseConfig.cmake ${PROJECT_BINARY_DIR}/voxdoseConfigVersion.cmake DESTINATION ${package})
+
+# voxdose_install_manual(FOLDER [INSTALL-OPTION ...]) lays it out as in the repository, so that its links hold.
+function(voxdose_install_manual folder)
+  foreach(file IN ITEMS README.md CHANGELOG.md CONTRIBUTING.md LICENSE data/README.md tests/reference/README.md)
+    cmake_path(GET file PARENT_PATH parent)
+    install(FILES ${PROJECT_SOURCE_DIR}/${file} DESTINATION ${folder}/${parent} ${ARGN})
+  endforeach()
+  foreach(part IN ITEMS configs docs examples schema)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${part} DESTINATION ${folder} USE_SOURCE_PERMISSIONS ${ARGN}
+      PATTERN *.h5 EXCLUDE PATTERN *.html EXCLUDE PATTERN __pycache__ EXCLUDE)
+  endforeach()
+endfunction()
+# Not under share/doc, which the small images of Debian and Ubuntu leave out.
+voxdose_install_manual(${CMAKE_INSTALL_DATADIR}/voxdose)
 
 # The physics data is in the program, so its credits and terms go with the licence.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS LICENSE data/README.md)

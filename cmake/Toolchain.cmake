@@ -34,8 +34,6 @@ else()
   find_package(OpenMP REQUIRED COMPONENTS CXX)
 endif()
 
-find_package(fmt REQUIRED)
-
 # Parsing the standard library's headers would take two fifths of a build.
 function(voxdose_precompile target)
   set(headers <fmt/format.h> <fmt/ranges.h> <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>

@@ -26,3 +26,16 @@ function(voxdose_python_test name case)
     PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts:${PROJECT_SOURCE_DIR}/tests/patients)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped" ENVIRONMENT "${environment}")
 endfunction()
+
+# voxdose_package_test(NAME CASE) is the same for a class that imports voxdose. It meets the package as pip lays it out.
+set(python_site ${PROJECT_BINARY_DIR}/python/site)
+function(voxdose_package_test name case)
+  if(NOT VOXDOSE_PYTHON)
+    voxdose_skipped_test(${name} "needs -DVOXDOSE_PYTHON=ON")
+    return()
+  endif()
+  set(test_python ${Python_EXECUTABLE})
+  voxdose_python_test(${name} ${case})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED python_site
+    ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${python_site})
+endfunction()

@@ -51,6 +51,32 @@ class Installed(InstallTest):
         if HAS_MPI:
             self.assertTrue((self.prefix / "lib/voxdose/voxdose-mpi.so").exists())
 
+    def test_the_example_builds_against_the_library(self) -> None:
+        if os.environ.get("VOXDOSE_SANITIZE") == "ON":
+            self.skipTest("the example is not built with the sanitizers")
+        project = shutil.copytree(self.prefix / "share/voxdose/examples/cpp", self.folder / "project")
+        (project / "job.cpp").write_text(
+            "#include <voxdose/io.h>\n"
+            "int main(int, char** words) {\n"
+            "  voxdose::Job(voxdose::read_configuration(words[1]))\n"
+            '      .run({.histories = 2000, .device = voxdose::DeviceRequest::kCpu, .output = "job.h5"});\n'
+            "}\n"
+        )
+        with (project / "CMakeLists.txt").open("a") as file:
+            file.write("add_executable(job job.cpp)\ntarget_link_libraries(job PRIVATE voxdose::io)\n")
+        self.call(CMAKE, "-S", project, "-B", "built", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.call(CMAKE, "--build", "built")
+
+        small, large = map(float, re.findall(r"cm: (\S+) \+-", self.call("built/water_tank", "4e5")))
+        # The same photons spread over four times the area, which adds a tenth of scatter.
+        self.assertAlmostEqual(small / large, 4 / 1.1, delta=0.35)
+        self.assertNotRegex(self.call("ldd", "built/water_tank"), "hdf5|dcm")
+        self.call("built/job", self.prefix / "share/voxdose/configs/arm-100kv.json")
+        self.assert_gives_the_builds_dose(self.prefix)
+        built = self.read("dose")
+        (self.folder / "job.h5").replace(self.folder / "dose.h5")
+        np.testing.assert_array_equal(self.read("dose"), built)
+
     def test_the_manual_is_whole(self) -> None:
         shared = self.prefix / "share/voxdose"
         pages = list(shared.rglob("*.md"))

@@ -1,7 +1,7 @@
 # What the program says of itself, against what it does: its help, its schema and its limits.
 # Also the links of the manual.
 
-foreach(case IN ITEMS help_test.Help limits_test.Limits links_test.Links schema_test.Schema
+foreach(case IN ITEMS help_test.Help includes_test.Includes limits_test.Limits links_test.Links schema_test.Schema
     schema_test.SchemaAndProgram)
   string(REGEX REPLACE ".*\\." "Manual." name ${case})
   voxdose_python_test(${name} ${case})

@@ -8,7 +8,7 @@ import h5py
 import nibabel
 import numpy as np
 import samples_test
-from program import PROGRAM, ROOT, ProgramTest
+from program import ROOT, ProgramTest
 
 GRID = {"shape": [20, 24, 30], "voxel_cm": [0.4, 0.4, 0.3], "corner_cm": [-4, -4.8, 0]}
 ROWS = [
@@ -33,7 +33,7 @@ PENCIL = {
 
 
 def build_peak(folder):
-    command = [sys.executable, ROOT / "examples/sobp.py", PROGRAM, "--histories", "1e6"]
+    command = [sys.executable, ROOT / "examples/sobp.py", "--histories", "1e6"]
     subprocess.run(command, cwd=folder, check=True)
 
 

@@ -1,0 +1,265 @@
+// voxdose._native. The package in python/voxdose is its only caller.
+
+#include <omp.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "io/base/json.h"
+#include "python/native/held_result.h"
+#include "sim/core/text.h"
+#include "sim/physics/matter/elements.h"
+#include "sim/physics/matter/library.h"
+
+namespace voxdose::python {
+namespace {
+
+using namespace nb::literals;
+
+using Values = nb::ndarray<const float, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+/// A result or a file. `compare` also takes an image.
+using Input = std::variant<const HeldResult*, const ImageFile*, Path>;
+
+ResultInput as_input(const Input& input) {
+  if (const auto* held = std::get_if<const HeldResult*>(&input)) return (*held)->input();
+  if (const auto* image = std::get_if<const ImageFile*>(&input)) return {"the image", **image};
+  return {std::get<Path>(input)};
+}
+
+ImageFile image_of(const Values& values, const Point& origin_cm, const std::array<Point, 3>& step_cm,
+                   const std::string& name) {
+  Image image;
+  const std::array sizes = {std::int64_t(values.shape(2)), std::int64_t(values.shape(1)),
+                            std::int64_t(values.shape(0))};
+  image.lattice = {checked_shape(sizes, name), origin_cm, step_cm};
+  image.values.assign(values.data(), values.data() + values.size());
+  return as_image_file(std::move(image), name);
+}
+
+/// A job, with the configuration that each run starts from.
+class HeldJob {
+ public:
+  HeldJob(const Configuration& configuration, bool is_reused)
+      : first_(configuration), job_(configuration, is_reused) {}
+
+  void load(const Options& options) {
+    const RunRequest request = parse_options("run", options).run;
+    Call()([&](const JobHooks& hooks) { return &job_.load(request, hooks); });
+  }
+
+  HeldResult phantom() {
+    return Call()([&](const JobHooks& hooks) {
+      change("{}", {});
+      const Problem& problem = job_.load({.device = DeviceRequest::kCpu}, hooks);
+      const auto doses = std::make_shared<Doses>();
+      doses->grid = problem.phantom.grid;
+      doses->density_g_cm3 = problem.phantom.density_g_cm3;
+      doses->material = problem.phantom.material;
+      doses->material_names = names_of(problem.phantom.materials);
+      for (const Region& region : problem.regions)
+        doses->regions.push_back({region, mass_g(region.mask, problem.phantom), {}});
+      return HeldResult(doses);
+    });
+  }
+
+  nb::str check(const std::optional<Path>& report, bool overwrite) {
+    return as_str(
+        Call()([&](const JobHooks& hooks) { return job_.check(as_text(report), overwrite, hooks); }));
+  }
+
+  HeldResult run(const std::string& changes, const GivenImages& images, const std::optional<Path>& output,
+                 const Options& options, nb::handle on_progress) {
+    RunRequest request = parse_options("run", options).run;
+    request.output = as_text(output);
+    if (request.resume && !output)
+      throw InputError("resume", "this continues a file. Give that as the output.");
+    return Call(on_progress)([&](const JobHooks& hooks) {
+      change(changes, images);
+      RunResult result = job_.run(request, hooks, {.keeps_gpu_dose = true});
+      hooks.note_all(result.shortfalls);
+      return HeldResult(std::move(result));
+    });
+  }
+
+  [[nodiscard]] nb::str config() const { return as_str(JsonDocument(first_.text, first_.file_name).dump()); }
+
+  /// The source of each column that a matrix would have.
+  [[nodiscard]] std::vector<std::uint32_t> column_sources() const {
+    Problem outline = first_.plan.outline();
+    outline.influence.emplace();
+    return layout_of(outline).source;
+  }
+
+ private:
+  void change(const std::string& changes, const GivenImages& images) {
+    const bool is_change = changes != "{}";
+    if (is_change || is_changed_) job_.set_sources(with_sources(first_, changes, images));
+    is_changed_ = is_change;
+  }
+
+  Configuration first_;
+  Job job_;
+  bool is_changed_ = false;
+};
+
+void bind_errors(nb::module_& module) {
+  PyObject* type = PyErr_NewExceptionWithDoc("voxdose.InputError",
+                                             "Bad input. The message says where it is, and what to try.",
+                                             PyExc_ValueError, nullptr);
+  module.attr("InputError") = nb::handle(type);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& failure, void* input_error) {
+        try {
+          std::rethrow_exception(failure);
+        } catch (const InputError& error) {
+          PyErr_SetObject(static_cast<PyObject*>(input_error), as_str(printable(error.what())).ptr());
+        }
+      },
+      type);
+}
+
+void bind_runs(nb::module_& module) {
+  nb::class_<ImageFile>(module, "Image").def(nb::new_(&image_of));
+
+  nb::class_<Progress>(module, "Progress", "Where a run stands. Its text is a progress bar.")
+      .def_ro("histories", &Progress::histories)
+      .def_ro("histories_per_second", &Progress::histories_per_second)
+      .def_ro("elapsed_seconds", &Progress::elapsed_seconds)
+      .def_ro("seconds_left", &Progress::seconds_left)
+      .def_ro("uncertainty", &Progress::uncertainty)
+      .def("__str__", &format_progress_bar);
+
+  const nb::call_guard<nb::gil_scoped_release> no_gil;
+  nb::class_<HeldJob>(module, "Job")
+      .def_static(
+          "read",
+          [](const Path& file, bool is_reused) { return HeldJob(read_configuration(file), is_reused); },
+          no_gil)
+      .def_static(
+          "parse",
+          [](const std::string& text, const GivenImages& images, bool is_reused) {
+            return HeldJob(parse_configuration(text, "config", images), is_reused);
+          },
+          no_gil)
+      .def("load", &HeldJob::load)
+      .def("phantom", &HeldJob::phantom)
+      .def("check", &HeldJob::check, "report"_a.none(), "overwrite"_a)
+      .def("run", &HeldJob::run, "changes"_a, "images"_a, "output"_a.none(), "options"_a,
+           "on_progress"_a.none())
+      .def("config", &HeldJob::config)
+      .def("column_sources", &HeldJob::column_sources);
+
+  nb::class_<HeldResult>(module, "Result")
+      .def_static(
+          "open", [](const Path& file) { return HeldResult(file); }, no_gil)
+      .def("facts", &HeldResult::facts)
+      .def("grid", &HeldResult::grid)
+      .def("mask", &HeldResult::mask)
+      .def("influence", &HeldResult::influence)
+      .def("summary", &HeldResult::summary)
+      .def("gpu_dose", &HeldResult::gpu_dose)
+      .def("release_gpu", &HeldResult::release_gpu)
+      .def("save", &HeldResult::save);
+}
+
+nb::tuple profile(const Input& input, const Options& options) {
+  const InspectRequest request = parse_options("inspect", options).inspect;
+  const auto [found, scale] =
+      Call()([&](const JobHooks& hooks) { return profile_of(as_input(input), request, hooks); });
+  std::vector<double> rows;
+  for (const auto& [position_cm, value] : found.points)
+    rows.insert(rows.end(), {position_cm, value.dose, value.uncertainty});
+  return nb::make_tuple(as_array(std::move(rows)), found.has_uncertainty, scale.unit());
+}
+
+auto doses_covering(const Input& input, const std::string& region, const std::vector<double>& percents,
+                    const Options& options) {
+  const ScaleRequest request = parse_options("inspect", options).inspect.scale;
+  return Call()([&](const JobHooks& hooks) {
+    const auto [doses, scale] = scaled_doses(as_input(input), request, hooks);
+    hooks.note_all(doses.omissions.describe());
+    std::optional<Dvh> dvh = region_dvh(doses.region(region, "dvh").mask, doses.voxel_doses());
+    if (!dvh)
+      throw InputError("dvh", "the matrix had no rows in {}. Add it to /score/influence/regions.",
+                       in_quotes(region));
+    return std::pair(dvh->doses_covering(percents), scale.unit());
+  });
+}
+
+nb::list materials(const std::optional<std::string>& name) {
+  nb::list all;
+  for (const Material& material :
+       name ? std::vector{require_built_in_material(*name)} : built_in_materials()) {
+    nb::dict fractions;
+    for (const auto [z, fraction] : material.elements) fractions[as_str(element(z).symbol)] = fraction;
+    all.append(nb::make_tuple(material.name, material.density_g_cm3, material.mean_excitation_ev, fractions));
+  }
+  return all;
+}
+
+void bind_commands(nb::module_& module) {
+  module.def("inspect", [](const Input& input, const Options& options) {
+    InspectRequest request = parse_options("inspect", options).inspect;
+    request.json = true;
+    return as_str(Call()([&](const JobHooks& hooks) { return inspect(as_input(input), request, hooks); }));
+  });
+  module.def("report", [](const Input& input, const Path& output, const Options& options) {
+    const Arguments given = parse_options("report", options);
+    Call()([&](const JobHooks& hooks) {
+      return report(as_input(input), output, given.scale, given.overwrite, hooks);
+    });
+  });
+  module.def("export", [](const Input& input, const Path& output, const Options& options) {
+    ExportRequest request = parse_options("export", options).exported;
+    request.output = output;
+    Call()([&](const JobHooks& hooks) { return export_result(as_input(input), request, hooks); });
+  });
+  module.def("compare", [](const Input& evaluated, const Input& reference, const Options& options) {
+    const CompareRequest request = parse_options("compare", options).compare;
+    const ComparedDoses compared = Call()([&](const JobHooks& hooks) {
+      return compare(as_input(evaluated), as_input(reference), request, hooks);
+    });
+    return nb::make_tuple(as_str(describe_comparison(compared, true)),
+                          as_str(describe_comparison(compared, false)));
+  });
+  module.def(
+      "merge",
+      [](const std::vector<Input>& given, const std::optional<Path>& output, bool overwrite) {
+        std::vector<ResultInput> inputs(given.size());
+        std::ranges::transform(given, inputs.begin(), as_input);
+        if (inputs.empty()) throw InputError("merge", "there are no results. Give at least one.");
+        return Call()([&](const JobHooks& hooks) {
+          return HeldResult(merge(inputs, as_text(output), overwrite, hooks));
+        });
+      },
+      "results"_a, "output"_a.none(), "overwrite"_a);
+  module.def(
+      "apply",
+      [](const Input& input, const std::variant<Path, std::vector<double>>& given,
+         const std::optional<Path>& output, bool overwrite) {
+        std::variant<std::vector<double>, std::string> weights;
+        std::visit([&](const auto& value) { weights = value; }, given);
+        return Call()([&](const JobHooks& hooks) {
+          return HeldResult(
+              voxdose::apply(as_input(input), weights, as_text(output), overwrite, hooks).doses);
+        });
+      },
+      "result"_a, "weights"_a, "output"_a.none(), "overwrite"_a);
+  module.def("profile", &profile);
+  module.def("doses_covering", &doses_covering);
+  module.def("materials", &materials, "name"_a.none());
+}
+
+}  // namespace
+}  // namespace voxdose::python
+
+NB_MODULE(_native, module) {
+  using namespace voxdose::python;
+  nb::set_leak_warnings(false);  // A notebook keeps its results past the end of the interpreter.
+  module.attr("version") = voxdose::version();
+  // A forked child would wait for ever for the threads of its parent.
+  module.def("end_threads", [] { omp_pause_resource_all(omp_pause_soft); });
+  bind_errors(module);
+  bind_runs(module);
+  bind_commands(module);
+}

@@ -1,0 +1,5 @@
+"""`python -m voxdose` is the command."""
+
+from voxdose_command import main
+
+main()

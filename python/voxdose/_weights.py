@@ -1,0 +1,62 @@
+"""Turns the weights of a matrix's columns back into sources."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._config import Config
+from ._native import InputError
+
+
+def as_weights(weights: ArrayLike) -> NDArray[np.float64]:
+    try:
+        numbers = np.asarray(weights, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"weights: these are not numbers: {error}") from error
+    # A grid of weights has no order that could be relied on.
+    if np.squeeze(numbers).ndim > 1:
+        raise InputError(
+            f"weights: found the shape {numbers.shape}. Give one list, in the order of the columns."
+        )
+    return numbers.ravel()
+
+
+def weighted_sources(config: Config, column_sources: ArrayLike, weights: ArrayLike) -> list[dict[str, Any]]:
+    """The configuration's sources, with one weight for each column or for each source."""
+    sources, numbers, source_of = config["sources"], as_weights(weights), np.asarray(column_sources)
+    if numbers.size == len(sources):
+        source_of = np.arange(len(sources))
+    elif numbers.size != source_of.size:
+        raise InputError(
+            f"weights: there are {numbers.size}. Give {source_of.size}, one for each column,"
+            f" or {len(sources)}, one for each source."
+        )
+    if not (np.isfinite(numbers) & (numbers >= 0)).all() or not numbers.any():
+        raise InputError("weights: each must be finite and not negative, and at least one must be above 0.")
+
+    weighted = []
+    for given, own in zip(sources, np.split(numbers, np.flatnonzero(np.diff(source_of)) + 1), strict=True):
+        source = {key: value for key, value in given.items() if key not in ("weight", "monitor_units")}
+        source["share"] = float(own.sum() / numbers.sum())
+        if own.size > 1:
+            source["weights"] = own.tolist()
+        elif "weights" not in source:
+            source.pop("beamlets", None)
+        # The weight takes the place of an image's activity, and of a sealed source's strength.
+        if "activity" in source:
+            source["activity"] = {**source["activity"], "unit": "relative"}
+        if "nuclide" in source and "air_kerma_strength_U" in config.get("normalize", {}):
+            source["emissions"] = "photons"
+        if own.any():
+            weighted.append(source)
+    return weighted
+
+
+def delivery(config: Config, column_sources: ArrayLike, weights: ArrayLike) -> dict[str, Any]:
+    """The keys that make a configuration deliver so many histories in each column, and score no matrix."""
+    return {
+        "sources": weighted_sources(config, column_sources, weights),
+        "normalize": {"histories": float(as_weights(weights).sum())},
+        "score": {key: value for key, value in config.get("score", {}).items() if key != "influence"},
+    }
