@@ -41,3 +41,22 @@ build() {
   say "building in $build_dir, $jobs at a time"
   cmake --build "$build_dir" --parallel "$jobs" --target "$1"
 }
+
+# make_venv FOLDER REQUIREMENTS makes a Python environment, unless the folder has one with these requirements.
+make_venv() {
+  local venv=$1 requirements=$2
+  cmp --silent "$requirements" "$venv/requirements.txt" && return
+  install_packages python3-venv
+  say "installing $requirements in $venv"
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+  cp "$requirements" "$venv/requirements.txt"
+}
+
+# Sets python_options to the CMake options that build the Python package, in an environment that can test it.
+prepare_python() {
+  install_packages python3-dev
+  make_venv "$build_dir-python" "$root/scripts/python-requirements.txt"
+  # shellcheck disable=SC2034  # The caller uses it.
+  python_options=(-DVOXDOSE_PYTHON=ON "-DPython_EXECUTABLE=$(realpath "$build_dir-python")/bin/python")
+}
