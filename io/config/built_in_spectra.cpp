@@ -19,8 +19,6 @@
 namespace voxdose {
 namespace {
 
-constexpr double kLeastKilovolts = 20;
-constexpr double kMostKilovolts = 300;
 constexpr double kDefaultAnodeDeg = 12;
 constexpr double kDefaultAluminiumMm = 2.5;
 constexpr double kThickestFilterMm = 1e4;

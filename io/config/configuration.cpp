@@ -90,7 +90,7 @@ void read_source_entries(const JsonNode& root, Configuration& configuration) {
 }
 
 /// Checks the whole plan, shares the histories among its sources, and reads "normalize".
-void settle_sources(const JsonNode& root, Configuration& configuration) {
+void finish(const JsonNode& root, Configuration& configuration) {
   ProblemPlan& plan = configuration.plan;
   const auto physics = root.find("physics");
   if (plan.sources.front().source.emits(ParticleType::kProton) && physics && !physics->members().empty()) {
@@ -98,11 +98,9 @@ void settle_sources(const JsonNode& root, Configuration& configuration) {
         "this is for photons and electrons. Protons have no settings and no kerma mode, so remove it.");
   }
   naming_file(configuration.file_name, [&] {
-    validate_without_voxels(plan.outline());
     validate(configuration.run);
+    settle_sources(plan, configuration.notes);
   });
-  share_histories(plan.sources, plan.influence.has_value());
-  check_aim(plan.sources, plan.phantom.grid, configuration.notes);
   configuration.normalization = read_normalization(root, plan, configuration.notes);
 }
 
@@ -131,7 +129,7 @@ Configuration parse_configuration(std::string text, std::string file_name, const
   plan.phantom = read_phantom_plan(root, images, configuration.notes);
   read_source_entries(root, configuration);
   if (const auto regions = root.find("regions")) plan.regions = read_regions(*regions, images, plan.phantom);
-  settle_sources(root, configuration);
+  finish(root, configuration);
   return configuration;
 }
 
@@ -146,7 +144,7 @@ Configuration with_sources(Configuration configuration, std::string_view changes
   configuration.notes.clear();
   read_score(document.root(), configuration.plan);
   read_source_entries(document.root(), configuration);
-  settle_sources(document.root(), configuration);
+  finish(document.root(), configuration);
   return configuration;
 }
 

@@ -71,11 +71,7 @@ void read_file_grid(const std::optional<JsonNode>& node, const Lattice& lattice,
 FilledShape read_filled_shape(const JsonNode& node, const Grid& grid, MaterialIndex& materials) {
   const Shape shape = read_shape(node, {"material", "density_g_cm3"});
   const auto [material, density_g_cm3] = read_matter(node, materials);
-  if (overlap_of(shape, bounds_of(grid)) == Held::kNone) {
-    node.fail(
-        "this shape lies outside the grid ({}), so it would have no effect. Move it, or extend the grid.",
-        format_extent(grid));
-  }
+  check_shape(shape, grid, node.where());
   return {shape, material, density_g_cm3};
 }
 

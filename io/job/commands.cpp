@@ -135,6 +135,10 @@ Result merge(std::span<const ResultInput> inputs, const std::optional<std::strin
 }
 
 void save_result(const ResultInput& input, const std::string& output, bool overwrite, const JobHooks& hooks) {
+  if (has_export_suffix(output))
+    throw InputError(
+        output,
+        "this suffix is that of an export. Export the result, or save it with a name that ends in .h5.");
   require_result_path(output, overwrite);
   ResultOutput file(output, overwrite, hooks);
   file.comes_of(input);

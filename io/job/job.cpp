@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <future>
+#include <iterator>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -100,10 +101,6 @@ std::future<void> wake_gpu(DeviceRequest request, int turn) {
   return std::async(std::launch::async, [turn] { find_gpu(turn); });
 }
 
-Job::Job(Configuration configuration, bool is_reused) : configuration_(std::move(configuration)) {
-  if (is_reused) basis_.emplace();
-}
-
 const Problem& Job::load(const RunRequest& request, const JobHooks& hooks) {
   RunSettings settings = overridden(configuration_.run, request);
   settings.histories.reset();
@@ -117,27 +114,22 @@ const Problem& Job::load(const RunRequest& request, const JobHooks& hooks) {
 
 void Job::set_sources(Configuration configuration) {
   const ProblemPlan& plan = configuration.plan;
-  std::optional<std::vector<Source>> sources;
-  Notes notes;
-  naming_file(configuration.file_name, [&] {
-    if (simulation_ && basis_ && plan.score_let == configuration_.plan.score_let &&
-        plan.influence == configuration_.plan.influence)
-      sources = fit_sources(plan, simulation_->problem(), *basis_, notes);
-    if (sources) simulation_->set_sources(*sources);
-  });
-  if (sources) {
-    configuration.notes.insert(configuration.notes.end(), notes.begin(), notes.end());
-  } else {
+  if (plan.score_let != configuration_.plan.score_let || plan.influence != configuration_.plan.influence)
     simulation_.reset();
-  }
+  if (simulation_) naming_file(configuration.file_name, [&] { simulation_->set_entries(plan.sources); });
   configuration_ = std::move(configuration);
+  if (simulation_) collect_notes();
+}
+
+void Job::collect_notes() {
+  std::ranges::move(simulation_->take_notes(), std::back_inserter(configuration_.notes));
 }
 
 void Job::build(const RunSettings& settings, std::size_t host_bytes) {
   if (!simulation_) {
     require_host_memory(configuration_.plan.outline(), settings.device, host_bytes);
-    simulation_.emplace(
-        build_problem(configuration_.plan, configuration_.notes, basis_ ? &*basis_ : nullptr));
+    simulation_ = Simulation::of_plan(configuration_.plan, is_reused_);
+    collect_notes();
   }
   if (settings.histories) require_particles_in_grid(configuration_.plan.sources, *settings.histories);
 }
@@ -150,8 +142,6 @@ void Job::label(Result& result, const EarlierRun* earlier) const {
   record.configuration_folder = std::filesystem::absolute(configuration_.file_name).parent_path();
   record.patient = plan.phantom.patient();
   record.has_whole_patient = true;
-  // A beam may have been moved back for transport.
-  if (record.matrix) record.matrix->facts = column_facts(sources_of(plan.sources));
   if (record.matrix && plan.phantom.image)
     record.matrix->image_centres_cm = rising_centres_cm(plan.phantom.image->lattice);
   if (const auto& given = configuration_.normalization) {

@@ -39,7 +39,8 @@ struct RunRequest {
 class Job {
  public:
   /// A job that `is_reused` keeps its CT in memory, so that `set_sources` need not read that again.
-  explicit Job(Configuration configuration, bool is_reused = false);
+  explicit Job(Configuration configuration, bool is_reused = false)
+      : configuration_(std::move(configuration)), is_reused_(is_reused) {}
 
   [[nodiscard]] const Configuration& configuration() const { return configuration_; }
 
@@ -60,12 +61,13 @@ class Job {
 
  private:
   void build(const RunSettings& settings, std::size_t host_bytes);
+  void collect_notes();
   /// Adds to the record what only the configuration knows.
   void label(Result& result, const EarlierRun* earlier) const;
 
   Configuration configuration_;  ///< Its notes are those that have yet to be passed on.
   std::optional<Simulation> simulation_;
-  std::optional<ProblemBasis> basis_;  ///< Only in a job that is reused.
+  bool is_reused_;
 };
 
 }  // namespace voxdose

@@ -190,6 +190,8 @@ std::string describe_problem(const Configuration& configuration, const Problem& 
   if (plan) {
     text.row("Histories", "{}{}", format_count(plan->range.count),
              plan->ends_with_phase_space ? ", to the end of the phase space" : "");
+  } else if (configuration.run.target_uncertainty || configuration.run.max_seconds) {
+    text.row("Histories", "until a stop rule ends the run");
   } else {
     text.row("Histories", "not set; a run needs --histories or a stop rule");
   }

@@ -235,7 +235,7 @@ Fingerprinter::Fingerprinter(const Problem& problem)
       regions_hash_(hash_regions(problem.regions)) {}
 
 std::string Fingerprinter::operator()(const Problem& problem, bool analog, bool uncertainty) const {
-  const auto& [phantom, sources, physics, regions, outside, let, influence] = problem;
+  const auto& [phantom, sources, physics, regions, outside, let, influence, has_fitted_sources] = problem;
   const std::array<std::uint64_t, kParts.size()> hashes = {
       Hasher::of(phantom.grid),
       phantom_hash_,

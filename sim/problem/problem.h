@@ -76,6 +76,7 @@ struct Problem {
   Material outside{};      ///< What lies between the sources and the grid. The default is vacuum.
   bool score_let = false;  ///< Only with protons.
   std::optional<InfluenceSettings> influence{};
+  bool has_fitted_sources = false;  ///< `build_problem` sets it. Other sources would need the same fitting.
 };
 
 /// Throws FieldError for the first rule that the problem breaks. Transport relies on all of them.

@@ -53,6 +53,7 @@ struct Doses {
   std::optional<MatrixSummary> matrix;
   std::vector<double> weights;  ///< The columns' weights, if `apply_weights` has just made the dose.
   Omissions omissions;
+  bool is_scaled = false;  ///< `scale_doses` has brought the doses to Gy.
 
   /// Where this is false the dose is unknown, though `dose` holds 0.
   [[nodiscard]] bool is_scored(std::size_t voxel) const {

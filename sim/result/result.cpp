@@ -135,6 +135,8 @@ double Result::uncertainty(const MatrixEntry& entry) const {
 }
 
 InfluenceMatrix Result::influence_columns() const {
+  if (!record.matrix)
+    throw FieldError("/score/influence", "the run scored no influence matrix. Set this, and run it again.");
   InfluenceMatrix matrix;
   matrix.grid = phantom->grid;
   matrix.layout = record.matrix.value();

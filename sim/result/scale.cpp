@@ -78,6 +78,8 @@ double DoseScale::total_error(const Estimate& scaled) const {
 }
 
 DoseScale scale_doses(Doses& doses, const Scaling& scaling, Notes& notes) {
+  if (doses.is_scaled)
+    throw InputError("scale_doses", "these doses are in Gy already. Scale new ones from the result.");
   Exposure& exposure = doses.record.exposure;
   const double rbe = scaling.rbe.value_or(1);
   DoseScale scale{exposure.histories_delivered, std::nullopt, exposure.scale_uncertainty};
@@ -86,6 +88,7 @@ DoseScale scale_doses(Doses& doses, const Scaling& scaling, Notes& notes) {
     scale = {prescribed_histories(*prescription, doses, notes) / rbe, prescription->gray};
   if (!scale.histories) return scale;
 
+  doses.is_scaled = true;
   const double factor = *scale.histories * rbe;
   exposure.scale_uncertainty = scale.uncertainty;
   DoseGrid& grid = doses.dose;

@@ -15,6 +15,7 @@
 #include "sim/result/influence.h"
 #include "sim/run/matrix_run.h"
 #include "sim/run/resources.h"
+#include "sim/setup/sources/normalization.h"
 
 namespace voxdose {
 namespace {
@@ -139,7 +140,52 @@ Simulation::Simulation(Simulation&&) noexcept = default;
 Simulation& Simulation::operator=(Simulation&&) noexcept = default;
 Simulation::~Simulation() = default;
 
+Simulation Simulation::of_plan(ProblemPlan plan, bool is_reused) {
+  Notes notes;
+  ProblemBasis basis;
+  settle_sources(plan, notes);
+  Simulation simulation(build_problem(plan, notes, is_reused ? &basis : nullptr));
+  simulation.plan_ = std::move(plan);
+  simulation.notes_ = std::move(notes);
+  if (is_reused) simulation.basis_ = std::move(basis);
+  return simulation;
+}
+
 void Simulation::set_sources(std::vector<Source> sources) {
+  if (!plan_ && problem_->has_fitted_sources) {
+    throw FieldError("/sources",
+                     "build_problem fitted the first sources to the phantom, and these would not be. "
+                     "Make the simulation with Simulation::of_plan.");
+  }
+  if (!plan_) return replace_sources(std::move(sources));
+  std::vector<SourceEntry> entries;
+  entries.reserve(sources.size());
+  for (Source& source : sources) {
+    entries.push_back({.source = std::move(source),
+                       .where = fmt::format("/sources/{}", entries.size()),
+                       .has_weight = true,
+                       .has_share = true});
+  }
+  set_entries(std::move(entries));
+}
+
+void Simulation::set_entries(std::vector<SourceEntry> entries) {
+  if (!plan_)
+    throw FieldError("/sources", "entries belong to a plan. Call set_sources, or use Simulation::of_plan.");
+  ProblemPlan plan = *plan_;
+  plan.sources = std::move(entries);
+  Notes notes;
+  settle_sources(plan, notes);
+  if (auto sources = basis_ ? fit_sources(plan, *problem_, *basis_, notes) : std::nullopt) {
+    replace_sources(std::move(*sources));
+    plan_ = std::move(plan);
+    notes_ = std::move(notes);
+  } else {
+    *this = of_plan(std::move(plan), basis_.has_value());
+  }
+}
+
+void Simulation::replace_sources(std::vector<Source> sources) {
   problem_->sources.swap(sources);
   try {
     validate_without_voxels(*problem_);
@@ -183,9 +229,15 @@ Simulation::Prepared Simulation::prepare(const RunSettings& settings, const RunH
 
   prepared.record = new_record(problem, settings);
   prepared.record.fingerprint = fingerprinter_(problem, settings.analog, settings.uncertainty);
+  if (plan_) {
+    prepared.record.exposure.output = beam_output(plan_->sources);
+    // A beam may have been moved back for transport.
+    if (prepared.record.matrix) prepared.record.matrix->facts = column_facts(sources_of(plan_->sources));
+  }
   if (!is_root) return prepared;
   if (context.earlier != nullptr) take_over(*context.earlier, prepared.record);
   prepared.plan = plan_histories(problem, settings, context);
+  for (const std::string& note : hooks.on_note ? take_notes() : Notes{}) hooks.on_note(note);
   if (hooks.on_note && !choice.explanation.empty() && !backend_) hooks.on_note(choice.explanation);
   return prepared;
 }

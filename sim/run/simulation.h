@@ -1,11 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "sim/problem/fingerprint.h"
 #include "sim/result/result.h"
 #include "sim/run/run.h"
+#include "sim/setup/problem_plan.h"
 
 namespace voxdose {
 
@@ -22,15 +25,23 @@ class Simulation {
  public:
   /// Throws FieldError if the problem is not valid.
   explicit Simulation(Problem problem);
+  /// Builds the problem, and fits later sources to its phantom as it does the first. Unless `is_reused`, it
+  /// frees the plan's CT, and other sources then build everything again. Throws InputError.
+  static Simulation of_plan(ProblemPlan plan, bool is_reused = true);
   Simulation(Simulation&&) noexcept;
   Simulation& operator=(Simulation&&) noexcept;
   ~Simulation();
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
 
-  /// Later runs give the same sums as a new simulation with these sources would. Throws FieldError, and keeps
-  /// the old sources, if the problem would not be valid.
+  /// Later runs give the same sums as a new simulation with these sources would. Their weights are their
+  /// shares. Throws InputError, and keeps the old sources, if the problem would not be valid.
   void set_sources(std::vector<Source> sources);
+  /// The same for a simulation of a plan, with sources that may have monitor units or activities.
+  void set_entries(std::vector<SourceEntry> entries);
+
+  /// The remarks on a plan and its sources that no run has passed to `on_note` yet.
+  [[nodiscard]] Notes take_notes() { return std::exchange(notes_, {}); }
 
   /// Throws InputError before transport if the settings do not fit the problem or the machine, and
   /// std::runtime_error if the device fails. Of several ranks, only the root's result has sums.
@@ -42,8 +53,12 @@ class Simulation {
   Prepared prepare(const RunSettings& settings, const RunHooks& hooks, const RunContext& context,
                    bool is_root);
   void load(Device device);
+  void replace_sources(std::vector<Source> sources);
 
   std::shared_ptr<Problem> problem_;  ///< Results share its phantom.
+  std::optional<ProblemPlan> plan_;
+  std::optional<ProblemBasis> basis_;  ///< Of a plan that is reused.
+  Notes notes_;
   std::vector<ScoredRegion> regions_;
   Fingerprinter fingerprinter_;
   std::unique_ptr<Model> model_;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sim/setup/phantom/walls.h"
+#include "sim/setup/solids/covering_grid.h"
 
 namespace voxdose {
 namespace {
@@ -15,6 +16,18 @@ bool has_metal_among_shapes(const PhantomPlan& plan, const MatterImage* image) {
       image != nullptr ? std::ranges::max(image->density_g_cm3) : plan.materials.front().density_g_cm3;
   const double shape = std::ranges::max(plan.shapes, {}, &FilledShape::density_g_cm3).density_g_cm3;
   return std::max(base, shape) >= kLeastWallStepGCm3;
+}
+
+bool cuts_image(const PhantomPlan& plan) {
+  if (!plan.image) return false;
+  const Extent image = extent_of(plan.image->lattice);
+  const BoxShape grid = bounds_of(plan.grid);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double cut_cm =
+        std::max(grid.min_cm[axis] - image.low_cm[axis], image.high_cm[axis] - grid.max_cm[axis]);
+    if (cut_cm > plan.grid.voxel_cm[axis] / 2) return true;
+  }
+  return false;
 }
 
 bool has_volume(std::span<const Source> sources) {
@@ -37,9 +50,22 @@ Problem ProblemPlan::outline() const {
   return problem;
 }
 
-Problem build_problem(const ProblemPlan& plan, Notes& notes, ProblemBasis* kept) {
+void settle_sources(ProblemPlan& plan, Notes& notes) {
+  plan.phantom.is_cropped = plan.phantom.is_cropped || cuts_image(plan.phantom);
+  if (are_shared(plan.sources)) return;
+  validate_without_voxels(plan.outline());
+  share_histories(plan.sources, plan.influence.has_value());
+  check_aim(plan.sources, plan.phantom.grid, notes);
+}
+
+Problem build_problem(ProblemPlan plan, Notes& notes, ProblemBasis* kept) {
+  settle_sources(plan, notes);
   Problem problem = plan.outline();
+  problem.has_fitted_sources = true;
   validate_without_voxels(problem);
+  for (std::size_t i = 0; i < plan.phantom.shapes.size(); ++i)
+    check_shape(plan.phantom.shapes[i].shape, plan.phantom.grid,
+                fmt::format("{}/shapes/{}", plan.phantom.where, i));
   {
     ProblemBasis basis;
     if (plan.phantom.image) {

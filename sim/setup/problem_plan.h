@@ -21,6 +21,10 @@ struct ProblemPlan {
   [[nodiscard]] Problem outline() const;
 };
 
+/// Checks the plan, turns its sources' amounts into shares, and refuses a source that misses the grid. It
+/// leaves a plan that has been through this as it is.
+void settle_sources(ProblemPlan& plan, Notes& notes);
+
 /// What `fit_sources` needs of the building of a problem.
 struct ProblemBasis {
   std::optional<MatterImage> image;  ///< On its own voxels.
@@ -30,10 +34,11 @@ struct ProblemBasis {
 
 /// Makes the voxels of the phantom and the regions, and fits the sources to them. It adds to `notes` what the
 /// user may not have meant, and throws InputError where the dose would be wrong.
-Problem build_problem(const ProblemPlan& plan, Notes& notes, ProblemBasis* kept = nullptr);
+Problem build_problem(ProblemPlan plan, Notes& notes, ProblemBasis* kept = nullptr);
 
-/// For a plan that differs from that of `built` only in its sources, returns those that `build_problem` would
-/// give. Returns nothing if the new sources would change the voxels of the phantom or of a region.
+/// For a settled plan that differs from that of `built` only in its sources, returns those that
+/// `build_problem` would give. Returns nothing if the new sources would change the voxels of the phantom or
+/// of a region.
 std::optional<std::vector<Source>> fit_sources(const ProblemPlan& plan, const Problem& built,
                                                const ProblemBasis& basis, Notes& notes);
 

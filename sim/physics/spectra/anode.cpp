@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/core/constants.h"
+#include "sim/core/input_error.h"
 #include "sim/physics/electron/elastic.h"
 #include "sim/physics/electron/element_data.h"
 #include "sim/physics/electron/inelastic.h"
@@ -151,6 +152,11 @@ double vacancies_seen(const Tungsten& tungsten, std::size_t shell, const std::ve
 }  // namespace
 
 Spectrum anode_spectrum(double kilovolts, double anode_deg) {
+  if (!(kilovolts >= kLeastKilovolts && kilovolts <= kMostKilovolts && anode_deg > 0 && anode_deg <= 90)) {
+    throw InputError("anode_spectrum",
+                     "found {} kV and {} degrees. Give {} to {} kV, and an angle above 0 and up to 90.",
+                     kilovolts, anode_deg, kLeastKilovolts, kMostKilovolts);
+  }
   static const Tungsten tungsten;
   const SpectrumRows& rows = scaled_bremsstrahlung(kZ);
   const double top_mev = kilovolts / 1000;

@@ -4,6 +4,9 @@
 
 namespace voxdose {
 
+inline constexpr double kLeastKilovolts = 20;
+inline constexpr double kMostKilovolts = 300;
+
 /// The photons that leave a thick tungsten anode at `anode_deg` to its face, per electron and 4 pi
 /// steradians.
 ///

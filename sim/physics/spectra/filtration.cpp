@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "sim/core/input_error.h"
 #include "sim/physics/matter/library.h"
 #include "sim/physics/photon/tables.h"
 
@@ -68,6 +69,8 @@ double Attenuation::cm2_g(double energy_mev) const {
 }
 
 void filter(Spectrum& spectrum, const Material& material, double thickness_cm) {
+  if (!(thickness_cm >= 0))
+    throw InputError("filter", "found a thickness of {} cm. Give 0 or more.", thickness_cm);
   const Attenuation attenuation(material);
   for (SpectrumBin& bin : spectrum.bins)
     bin.weight *= std::exp(-attenuation.cm2_g(middle_mev(bin)) * material.density_g_cm3 * thickness_cm);

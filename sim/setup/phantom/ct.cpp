@@ -201,6 +201,9 @@ MatterImage read_matter(const ImageFile& image, const NumberedCalibration& plan,
 
 NumberedCalibration number_materials(Calibration table, std::string name, MaterialIndex& materials,
                                      std::string_view where) {
+  if (table.curve.hu().empty() || table.bands.materials.empty())
+    throw InputError(where,
+                     "the calibration lacks densities or materials. Take those from schneider_calibration.");
   NumberedCalibration plan{std::move(table), std::move(name), {}};
   const std::vector<Material>& own = plan.table.bands.materials;
   for (std::size_t i = 0; i < own.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/core/input_error.h"
 #include "sim/setup/phantom/blends.h"
 #include "sim/setup/phantom/walls.h"
 #include "sim/setup/solids/layers.h"
@@ -91,6 +92,19 @@ std::size_t paint(std::span<const FilledShape> shapes, std::span<const Shape> re
   visit_layers(layers, phantom.grid, {filled, shared_or_in_wall}, rounded);
   if (walls) walls->paint(shared);
   return blender.finish(phantom);
+}
+
+void check_shape(const Shape& shape, const Grid& grid, std::string_view where) {
+  const BoxShape bounds = bounds_of(shape);
+  const auto is_wide = [&](std::size_t axis) { return bounds.max_cm[axis] > bounds.min_cm[axis]; };
+  if (!(volume_cm3(shape) > 0 && is_wide(0) && is_wide(1) && is_wide(2)))
+    throw InputError(where, "this shape has no volume. Give it radii above 0, or its lower corner first.");
+  if (overlap_of(shape, bounds_of(grid)) == Held::kNone) {
+    throw InputError(
+        where,
+        "this shape lies outside the grid ({}), so it would have no effect. Move it, or extend the grid.",
+        format_extent(grid));
+  }
 }
 
 }  // namespace voxdose

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "sim/core/constants.h"
 #include "sim/problem/problem.h"
@@ -34,5 +35,8 @@ inline bool follows_its_region(const FilledShape& filled) {
 /// Returns the number of voxels whose blends found no room among the materials.
 std::size_t paint(std::span<const FilledShape> shapes, std::span<const Shape> regions,
                   std::optional<std::size_t> beam_axis, Phantom& phantom);
+
+/// Throws InputError, naming `where`, if the shape has no volume or lies outside the grid.
+void check_shape(const Shape& shape, const Grid& grid, std::string_view where);
 
 }  // namespace voxdose

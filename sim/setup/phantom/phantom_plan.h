@@ -61,7 +61,8 @@ struct PhantomPlan {
   std::vector<Material> materials;    ///< Without an image, the first fills the grid.
   std::vector<FilledShape> shapes{};  ///< Painted in order over the fill or the image.
   std::optional<PhantomImage> image{};
-  bool is_cropped = false;  ///< The user set the extent of an image's grid.
+  bool is_cropped =
+      false;  ///< The user set the grid's extent. `settle_sources` sets it for any that cuts the image.
   Material outside{};
   Allowances allow{};
   std::string where = "/phantom";  ///< What messages call it.

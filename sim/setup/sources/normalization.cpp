@@ -55,6 +55,9 @@ Normalization over_time(const Irradiation& given, const DecayTime& time, Normali
   const double half_life_hours = half_life_of(given, time);
   const double mean_life_hours = half_life_hours / std::numbers::ln2;
   const double effective_hours = -mean_life_hours * std::expm1(-time.hours / mean_life_hours);
+  if (!(half_life_hours > 0 && time.hours > 0 && per_hour.histories > 0))
+    throw InputError(given.where,
+                     "the activity or strength, the time and the half-life must each be above 0.");
   per_hour.histories *= effective_hours;
   per_hour.steps.push_back(fmt::format(
       "x {:.6g} h, the integral {} with a half-life of {:.6g} h", effective_hours,
@@ -63,6 +66,16 @@ Normalization over_time(const Irradiation& given, const DecayTime& time, Normali
 }
 
 }  // namespace
+
+Irradiation::Irradiation(std::vector<SourceEntry> entries, Material around, std::string name)
+    : sources(std::move(entries)), outside(std::move(around)), where(std::move(name)) {
+  if (sources.empty()) throw InputError(where, "there are no sources. Give at least one.");
+  if (!are_shared(sources)) share_histories(sources, false);
+  for (SourceEntry& entry : sources) {
+    const Nuclide* nuclide = find_nuclide(entry.nuclide);
+    if (nuclide != nullptr && entry.half_life_hours == 0) entry.half_life_hours = nuclide->half_life_hours;
+  }
+}
 
 Normalization from_activity(const Irradiation& given, std::optional<double> megabecquerel,
                             const DecayTime& time) {
@@ -94,6 +107,9 @@ Normalization from_air_kerma_strength(const Irradiation& given, double strength_
       throw InputError(
           where,
           R"(the image already holds the activity. Remove this key, or make the image's unit "relative".)");
+    if (!entry.nuclide.empty() && source.radiations.size() > 1)
+      throw InputError(where,
+                       "this is the strength of a sealed source. Give it only the nuclide's sealed_photons.");
     gy_cm2 += source.weight * air_kerma_strength_gy_cm2(source);
   }
   if (gy_cm2 == 0)

@@ -21,11 +21,14 @@ struct Normalization {
   double relative_uncertainty = 0;  ///< Above 0 if `histories` comes from a simulated dose.
 };
 
-/// The sources of an exposure, whose weights sum to 1: see `share_histories`.
+/// The sources of an exposure, with their amounts turned into shares as a run does it.
 struct Irradiation {
-  std::span<const SourceEntry> sources;
-  Material outside{};
-  std::string where = "/normalize";  ///< What messages call the normalization.
+  // NOLINTNEXTLINE(*-explicit-constructor): a list of sources may stand for it.
+  Irradiation(std::vector<SourceEntry> entries, Material around = {}, std::string name = "/normalize");
+
+  std::vector<SourceEntry> sources;
+  Material outside;
+  std::string where;  ///< What messages call the normalization.
 };
 
 /// How long a decaying source acts.

@@ -185,6 +185,7 @@ Source spot_source(Placement placement, double nozzle_cm, SpotSource spots) {
 }
 
 Source phase_space_source(const Placement& placement, PhaseSpaceSource recorded) {
+  if (!recorded.file) throw InputError("phase_space_source", "it has no file. Give one that is open.");
   std::vector<Radiation> radiations = recorded.file->summary().radiations;
   return {std::move(recorded), placement, std::move(radiations)};
 }

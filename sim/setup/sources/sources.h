@@ -52,8 +52,9 @@ struct SourceEntry {
   std::optional<double> sum_of_parts{};  ///< The total weight of its spots or positions, if it has any.
   bool has_weighted_parts = false;       ///< Those parts have given weights, and are not merely counted.
   std::optional<double> monitor_units{};
-  std::optional<double> activity_bq{};  ///< The total in an activity image.
-  std::optional<double> decays{};       ///< The total in an image of time-integrated activity.
+  std::optional<double> activity_bq{};    ///< The total in an activity image.
+  std::optional<double> decays{};         ///< The total in an image of time-integrated activity.
+  std::optional<double> settled_share{};  ///< The weight that `share_histories` gave the source.
 };
 
 std::vector<Source> sources_of(std::span<const SourceEntry> entries);
@@ -65,6 +66,9 @@ double size_for_monitor_units(const Source& source);
 /// Turns the sources' amounts into weights that sum to 1. Throws InputError where the amounts could be read
 /// in two ways, unless the run has an influence matrix, whose columns do not depend on the weights.
 void share_histories(std::span<SourceEntry> entries, bool has_matrix);
+
+/// Whether `share_histories` has set their weights, and nothing has changed those since.
+bool are_shared(std::span<const SourceEntry> entries);
 
 /// Sets each entry's hitting share. Throws InputError if a source misses the grid.
 void check_aim(std::span<SourceEntry> entries, const Grid& grid, Notes& notes);

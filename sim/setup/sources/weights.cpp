@@ -155,7 +155,16 @@ void share_histories(std::span<SourceEntry> entries, bool has_matrix) {
   }
   double total = 0;
   for (const SourceEntry& entry : entries) total += entry.source.weight;
-  for (SourceEntry& entry : entries) entry.source.weight /= total;
+  for (SourceEntry& entry : entries) entry.settled_share = entry.source.weight /= total;
+}
+
+bool are_shared(std::span<const SourceEntry> entries) {
+  double total = 0;
+  for (const SourceEntry& entry : entries) {
+    if (entry.settled_share != entry.source.weight) return false;
+    total += entry.source.weight;
+  }
+  return std::abs(total - 1) < 1e-9;
 }
 
 }  // namespace voxdose
