@@ -3,6 +3,7 @@
 
 import argparse
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def main() -> None:
     parser.add_argument("--histories", type=float, default=1e6)
     arguments = parser.parse_args()
 
+    warnings.simplefilter("ignore", voxdose.Note)
     for name, phantom in phantoms().items():
         start = time.perf_counter()
         simulation = voxdose.Simulation(phantom | {"sources": [beam(0)]}, device=arguments.device)

@@ -75,7 +75,8 @@ nb::dict HeldResult::facts() const {
   facts["device"] = as_str(run.device);
   facts["stop_reason"] = name_of(run.ending.reason);
   facts["transport_seconds"] = run.transport_seconds;
-  facts["config"] = as_str(run.config);
+  facts["config"] = as_str(run.config.empty() ? "{}" : stored_configuration(run));
+  facts["folder"] = Path(run.configuration_folder);
   facts["gpu"] = gpu_dose_.values ? std::optional(gpu_dose_.gpu_index) : std::nullopt;
   facts["column_sources"] = run.matrix && !run.is_weighted ? as_array(run.matrix->source) : nb::none();
   return facts;

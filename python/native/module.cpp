@@ -119,7 +119,9 @@ void bind_errors(nb::module_& module) {
 }
 
 void bind_runs(nb::module_& module) {
-  nb::class_<ImageFile>(module, "Image").def(nb::new_(&image_of));
+  nb::class_<ImageFile>(module, "Image").def(nb::new_(&image_of)).def("values", [](const ImageFile& image) {
+    return as_array(read_image(image).values);
+  });
 
   nb::class_<Progress>(module, "Progress", "Where a run stands. Its text is a progress bar.")
       .def_ro("histories", &Progress::histories)
@@ -137,8 +139,8 @@ void bind_runs(nb::module_& module) {
           no_gil)
       .def_static(
           "parse",
-          [](const std::string& text, const GivenImages& images, bool is_reused) {
-            return HeldJob(parse_configuration(text, "config", images), is_reused);
+          [](const std::string& text, const Path& name, const GivenImages& images, bool is_reused) {
+            return HeldJob(parse_configuration(text, name, images), is_reused);
           },
           no_gil)
       .def("load", &HeldJob::load)
@@ -227,6 +229,9 @@ void bind_commands(nb::module_& module) {
       [](const std::vector<Input>& given, const std::optional<Path>& output, bool overwrite) {
         std::vector<ResultInput> inputs(given.size());
         std::ranges::transform(given, inputs.begin(), as_input);
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+          if (!inputs[i].is_file()) inputs[i].name = fmt::format("results[{}]", i);
+        }
         if (inputs.empty()) throw InputError("merge", "there are no results. Give at least one.");
         return Call()([&](const JobHooks& hooks) {
           return HeldResult(merge(inputs, as_text(output), overwrite, hooks));

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _native
-from ._image import Image, is_image
+from ._image import Image, KeptImage, is_image
 from ._native import InputError
 from ._options import as_words
 from ._result import Result
@@ -36,7 +36,7 @@ def _input(given: object) -> _native.Result | _native.Image | FilePath:
     if isinstance(given, Result):
         return given._held
     if is_image(given):
-        return Image.of(given)._to_native("the image")
+        return KeptImage(Image.of(given), "the image").native
     if isinstance(given, str | os.PathLike):
         return given
     raise InputError(

@@ -1,21 +1,23 @@
 """Turns a configuration with arrays and images into JSON text, and back."""
 
-import json
+import functools
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._image import Image, is_image
+from ._image import Image, KeptImage, is_image
 from ._native import InputError
 
 Config = Mapping[str, Any]
-Images = Mapping[str, Image]
+Images = Mapping[str, KeptImage]
 
 _MAX_DEPTH = 32
+_PATH_KEYS = {"ct", "egsphant", "file", "labels", "mask", "reference", "structure_set"}
 
 
 def voxels_of(config: Config) -> Image | None:
@@ -23,7 +25,15 @@ def voxels_of(config: Config) -> Image | None:
     phantom, grid = config.get("phantom"), config.get("grid")
     for value in phantom.values() if isinstance(phantom, Mapping) else ():
         if is_image(value):
-            return Image.of(value)
+            image = Image.of(value)
+            # A result's voxels rise along x, y and z, so a bare array could have that order or the image's.
+            if hasattr(value, "dataobj") or not np.allclose(image.direction, np.eye(3)):
+                raise InputError(
+                    "the phantom's image is not stored as [z, y, x] with rising coordinates, so a bare array"
+                    " could lie in two ways. Give an image of the same kind, or phantom.image(values) for an"
+                    " array in the order of a result."
+                )
+            return image
     if not isinstance(grid, Mapping) or not {"shape", "voxel_cm", "corner_cm"} <= grid.keys():
         return None
     try:
@@ -34,16 +44,16 @@ def voxels_of(config: Config) -> Image | None:
 
 
 class Encoded:
-    """A configuration, or a part of one, as text. In the text, a name stands for each of its `images`."""
+    """Keys of a configuration as `plain` JSON values, in which a name stands for each of the `images`."""
 
-    def __init__(self, part: Config, whole: Config) -> None:
-        self.images: dict[str, Image] = {}
+    def __init__(self, part: Config, voxels: Callable[[], Image | None]) -> None:
+        self.images: dict[str, KeptImage] = {}
         self._names: dict[int, tuple[str, object]] = {}
-        self._whole = whole
-        self.text = json.dumps(self._plain(part, "", 0))
+        self._voxels = voxels
+        self.plain: dict[str, Any] = self._plain(part, "", 0)
 
     def native_images(self) -> dict[str, _native.Image]:
-        return {name: image._to_native(name) for name, image in self.images.items()}
+        return {name: image.native for name, image in self.images.items()}
 
     def _plain(self, value: Any, where: str, depth: int) -> Any:  # noqa: ANN401
         if depth > _MAX_DEPTH:
@@ -92,13 +102,14 @@ class Encoded:
             name = f"<array at {where}>"
             self._names[id(value)] = (name, value)
             try:
-                self.images[name] = Image.of(value) if is_image(value) else self._placed(value)
+                image = Image.of(value) if is_image(value) else self._placed(value)
             except InputError as error:
                 raise InputError(f"config: {where}: {str(error).removeprefix('Image: ')}") from None
+            self.images[name] = KeptImage(image, name)
         return self._names[id(value)][0]
 
     def _placed(self, values: Any) -> Image:  # noqa: ANN401
-        voxels = voxels_of(self._whole)
+        voxels = self._voxels()
         if voxels is None or np.shape(values) != voxels.values.shape:
             expected = "" if voxels is None else f", whose shape [z, y, x] is {voxels.values.shape}"
             raise InputError(
@@ -109,14 +120,29 @@ class Encoded:
         return voxels.with_values(values)
 
 
-def decoded(text: str, images: Images) -> dict[str, Any]:
-    """The configuration of this text, with the images in the place of their names."""
+def _with_files(value: Any, change: Callable[[str], object], key: str = "") -> Any:  # noqa: ANN401
+    if isinstance(value, dict):
+        return {name: _with_files(item, change, name) for name, item in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict | str):
+        return [_with_files(item, change, key) for item in value]
+    return change(value) if isinstance(value, str) and key in _PATH_KEYS else value
 
-    def with_images(members: dict[str, Any]) -> dict[str, Any]:
-        return {
-            key: images.get(value, value) if isinstance(value, str) else value
-            for key, value in members.items()
-        }
 
-    config: dict[str, Any] = json.loads(text, object_hook=with_images)
+def rebased(plain: dict[str, Any], start: Path, new_start: Path) -> dict[str, Any]:
+    """The same files, by paths from another folder. They stay relative, since a folder may name a patient."""
+    start, new_start = start.resolve(), new_start.resolve()
+
+    def moved(name: str) -> str:
+        if start == new_start or Path(name).is_absolute() or name.startswith("<array at "):
+            return name
+        return os.path.relpath((start / name).parent.resolve() / Path(name).name, new_start)
+
+    config: dict[str, Any] = _with_files(plain, moved)
+    return config
+
+
+def decoded(plain: dict[str, Any], images: Images) -> dict[str, Any]:
+    """Puts a copy of each image in the place of its name."""
+    copy_of = functools.cache(lambda name: images[name].as_image() if name in images else name)
+    config: dict[str, Any] = _with_files(plain, copy_of)
     return config

@@ -23,6 +23,8 @@ def _numbers(given: ArrayLike, shape: tuple[int, ...], name: str, wanted: str) -
 
 
 def _voxels(values: ArrayLike) -> NDArray[Any]:
+    if is_image(values):
+        raise InputError("Image: this image has its own geometry. Use it as it is, or call Image.of(image).")
     if np.ma.is_masked(values):
         raise InputError("Image: some voxels are masked. Say what they hold, with values.filled(...).")
     try:
@@ -73,6 +75,8 @@ class Image:
         """Converts a SimpleITK or a nibabel image, with its geometry. An Image is returned as it is."""
         if isinstance(image, Image):
             return image
+        if not is_image(image):
+            raise InputError(f"Image: found a {type(image).__name__}. Give a SimpleITK or a nibabel image.")
         if hasattr(image, "GetSpacing"):
             import SimpleITK
 
@@ -102,17 +106,25 @@ class Image:
             raise InputError(f"Image: found the shape {other.values.shape}, and not {self.values.shape}.")
         return other
 
-    def _to_native(self, name: str) -> _native.Image:
-        steps_cm = self.direction * self.voxel_cm
-        centre_cm = self.corner_cm + steps_cm.sum(axis=1) / 2
-        values = np.ascontiguousarray(self.values, np.float32)
-        return _native.Image(values, centre_cm.tolist(), steps_cm.T.tolist(), name)
-
     def __repr__(self) -> str:
         return (
             f"<voxdose.Image {self.values.dtype}{list(self.values.shape)}, voxel_cm={self.voxel_cm.tolist()},"
             f" corner_cm={self.corner_cm.tolist()}>"
         )
+
+
+class KeptImage:
+    """The engine's own copy of an image, which later changes to the caller's array do not reach."""
+
+    def __init__(self, image: Image, name: str) -> None:
+        steps_cm = image.direction * image.voxel_cm
+        centre_cm = image.corner_cm + steps_cm.sum(axis=1) / 2
+        values = np.ascontiguousarray(image.values, np.float32)
+        self.native = _native.Image(values, centre_cm.tolist(), steps_cm.T.tolist(), name)
+        self.voxels = image.with_values(np.broadcast_to(False, values.shape))
+
+    def as_image(self) -> Image:
+        return self.voxels.with_values(self.native.values().reshape(self.voxels.values.shape))
 
 
 def is_image(value: object) -> bool:

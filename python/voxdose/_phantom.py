@@ -25,6 +25,9 @@ class Region:
         """True in the region's voxels, indexed [z, y, x]."""
         return self._find_mask()
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_find_mask": partial(np.array, self.mask)}
+
 
 def _mask(held: _native.Result, shape: tuple[int, ...], region: int) -> NDArray[np.bool_]:
     return held.mask(region).view(np.bool_).reshape(shape)

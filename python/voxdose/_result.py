@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import shutil
+import tempfile
+import weakref
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _display, _native
-from ._config import Images, decoded
+from ._config import Images, decoded, rebased
 from ._native import InputError
 from ._options import as_words
 from ._phantom import Phantom, Region
-from ._weights import weighted_sources
+from ._weights import delivery
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -104,7 +108,10 @@ class Result(Phantom):
     @property
     def config(self) -> dict[str, Any]:
         """A new copy of the configuration that repeats the run, with its options under "run"."""
-        return decoded(self._facts["config"], self._images)
+        return decoded(self._plain_config(), self._images)
+
+    def _plain_config(self) -> dict[str, Any]:
+        return rebased(json.loads(self._facts["config"]), self._facts["folder"], Path())
 
     @cached_property
     def _matrix(self) -> dict[str, Any]:
@@ -160,7 +167,9 @@ class Result(Phantom):
             raise InputError(
                 'the result: it has no influence matrix. Run it with "score": {"influence": true}.'
             )
-        return weighted_sources(self.config, self._facts["column_sources"], weights)
+        keys = delivery(self._plain_config(), self._facts["column_sources"], weights)
+        sources: list[dict[str, Any]] = decoded(keys, self._images)["sources"]
+        return sources
 
     def dvh(
         self, region: str, volume_percent: ArrayLike | None = None, **options: Unpack[ScaleOptions]
@@ -246,8 +255,21 @@ class Result(Phantom):
         self._is_on_gpu = False
         self._held.release_gpu()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        with tempfile.TemporaryDirectory() as folder:
+            return _unpickled, (self.save(Path(folder, "result.h5")).read_bytes(),)
+
     def __str__(self) -> str:
         return self._held.summary().rstrip()
 
     def _repr_html_(self) -> str:
         return _display.as_html(self)
+
+
+def _unpickled(contents: bytes) -> Result:
+    folder = tempfile.mkdtemp()
+    path = Path(folder, "result.h5")
+    path.write_bytes(contents)
+    result = Result(_native.Result.open(path))
+    weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
+    return result

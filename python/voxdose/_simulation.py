@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import threading
 import weakref
 from collections.abc import Mapping
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._config import Config, Encoded, Images, decoded
+from ._config import Config, Encoded, Images, rebased, voxels_of
 from ._native import InputError
-from ._notes import progress_display
+from ._notes import progress_display, warn
 from ._options import as_words
 from ._phantom import Phantom
 from ._result import Result
 from ._weights import delivery, weighted_sources
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
     from numpy.typing import ArrayLike
     from typing_extensions import Unpack
@@ -26,18 +29,20 @@ if TYPE_CHECKING:
     from ._notes import OnProgress
     from ._options import FilePath, RunOptions
 
-_STOP_RULES = {"histories", "target_uncertainty", "target_region", "max_seconds"}
-
 # Only the latest result keeps its dose on the GPU, so that a list of results cannot fill that.
 _on_gpu: weakref.WeakSet[Result] = weakref.WeakSet()
 _on_gpu_lock = threading.Lock()
 
 
-def _job_of(config: Config | FilePath, is_reused: bool) -> tuple[_native.Job, Images]:
+def _job_of(config: Config | FilePath, folder: Path | None = None) -> tuple[_native.Job, Images]:
+    """A job that is reused needs the current `folder`, which may change before it reads a file again."""
     if not isinstance(config, Mapping):
-        return _native.Job.read(config, is_reused), {}
-    encoded = Encoded(config, config)
-    return _native.Job.parse(encoded.text, encoded.native_images(), is_reused), encoded.images
+        return _native.Job.read(folder / config if folder else config, folder is not None), {}
+    encoded = Encoded(config, partial(voxels_of, config))
+    name = folder / "config" if folder else "config"
+    return _native.Job.parse(
+        json.dumps(encoded.plain), name, encoded.native_images(), folder is not None
+    ), encoded.images
 
 
 def _run(
@@ -49,7 +54,9 @@ def _run(
     options: Mapping[str, object],
 ) -> Result:
     with progress_display(progress) as on_progress:
-        held = job.run(changes.text, changes.native_images(), output, as_words(options), on_progress)
+        held = job.run(
+            json.dumps(changes.plain), changes.native_images(), output, as_words(options), on_progress
+        )
     result = Result(held, {**images, **changes.images})
     if result._is_on_gpu:
         with _on_gpu_lock:
@@ -81,7 +88,7 @@ def run(
         InputError: Before transport, if the input is bad.
         KeyboardInterrupt: On Ctrl-C, once the histories so far are in `output`.
     """
-    return _run(*_job_of(config, is_reused=False), Encoded({}, {}), output, progress, options)
+    return _run(*_job_of(config), Encoded({}, lambda: None), output, progress, options)
 
 
 class Simulation:
@@ -91,16 +98,30 @@ class Simulation:
     """
 
     def __init__(self, config: Config | FilePath, **options: Unpack[RunOptions]) -> None:
-        self._job, self._images = _job_of(config, is_reused=True)
-        self._config = decoded(self._job.config(), self._images)
+        self._job, self._images = _job_of(config, Path.cwd())
+        self._folder = Path.cwd() if isinstance(config, Mapping) else Path(config).absolute().parent
+        self._config: dict[str, Any] = json.loads(self._job.config())
+        self._voxels = partial(voxels_of, dict(config) if isinstance(config, Mapping) else self._config)
         self._options = options
         self._lock = threading.Lock()
+        self._running_thread: int | None = None
         self._job.load(as_words(options))
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if self._running_thread == threading.get_ident():
+            raise RuntimeError("This simulation is running, so its progress function cannot use it.")
+        with self._lock:
+            self._running_thread = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._running_thread = None
 
     @cached_property
     def phantom(self) -> Phantom:
         """The voxels and the regions, as they are for the configuration's own sources."""
-        with self._lock:
+        with self._turn():
             return Phantom(self._job.phantom())
 
     def run(
@@ -117,34 +138,36 @@ class Simulation:
 
         Args:
             sources: They take the place of the configuration's "sources".
-            weights: One for each source, or for each position or spot: their shares of the histories. If
+            weights: One for each source, or for each position or spot: their monitor units if the
+                sources have those, and else their shares. If
                 the configuration scores an influence matrix, they are the histories that each column
                 delivers: the run then scores no matrix, and its `histories_delivered` is their sum.
-            normalize: It takes the place of the configuration's "normalize".
-            output, progress, options: As in `voxdose.run`. A stop rule here replaces all of the defaults'.
+            normalize: It takes the place of the configuration's "normalize". An empty dict removes that.
+            output, progress, options: As in `voxdose.run`. A stop rule here replaces the default `histories`.
         """
-        changes: dict[str, Any] = {}
         if sources is not None and weights is not None:
-            raise InputError(
-                'weights: these go with the configuration\'s sources. Give each new source its "share".'
-            )
-        if sources is not None:
-            changes["sources"] = sources
-        elif weights is not None and self._config.get("score", {}).get("influence", False) is not False:
-            changes = delivery(self._config, self._job.column_sources(), weights)
+            raise InputError('weights: these go with the first sources. Give each new source its "share".')
+        given = {"sources": sources, "normalize": normalize}
+        changes = Encoded({key: value for key, value in given.items() if value is not None}, self._voxels)
+        changes.plain = rebased(changes.plain, Path(), self._folder)
+        if changes.plain.get("normalize") == {}:
+            changes.plain["normalize"] = None
+        if weights is not None and self._config.get("score", {}).get("influence", False) is not False:
+            if "normalize" in self._config and normalize is None:
+                warn('the weights are numbers of histories, and take the place of "normalize".')
+            changes.plain = delivery(self._config, self._job.column_sources(), weights) | changes.plain
         elif weights is not None:
-            changes["sources"] = weighted_sources(self._config, self._job.column_sources(), weights)
-        if normalize is not None:
-            changes["normalize"] = normalize
-        has_rule = any(options.get(key) is not None for key in _STOP_RULES - {"target_region"})
-        defaults = {
-            key: value for key, value in self._options.items() if not (has_rule and key in _STOP_RULES)
-        }
-        with self._lock:
+            changes.plain["sources"] = weighted_sources(
+                self._config["sources"], self._job.column_sources(), weights
+            )
+        defaults: dict[str, object] = dict(self._options)
+        if options.get("target_uncertainty") is not None or options.get("max_seconds") is not None:
+            defaults.pop("histories", None)
+        with self._turn():
             return _run(
                 self._job,
                 self._images,
-                Encoded(changes, self._config),
+                changes,
                 output,
                 progress,
                 {**defaults, **options},
@@ -164,6 +187,6 @@ class Setup(Phantom):
 
 def check(config: Config | FilePath, report: FilePath | None = None, overwrite: bool = False) -> Setup:
     """Does all that a run does before transport. `report` names a page that draws the beams."""
-    job, _ = _job_of(config, is_reused=False)
+    job, _ = _job_of(config)
     text = job.check(report, overwrite)
     return Setup(job.phantom(), text)

@@ -22,9 +22,11 @@ def as_weights(weights: ArrayLike) -> NDArray[np.float64]:
     return numbers.ravel()
 
 
-def weighted_sources(config: Config, column_sources: ArrayLike, weights: ArrayLike) -> list[dict[str, Any]]:
-    """The configuration's sources, with one weight for each column or for each source."""
-    sources, numbers, source_of = config["sources"], as_weights(weights), np.asarray(column_sources)
+def weighted_sources(
+    sources: list[dict[str, Any]], column_sources: ArrayLike, weights: ArrayLike
+) -> list[dict[str, Any]]:
+    """The sources, with one weight for each column or for each source."""
+    numbers, source_of = as_weights(weights), np.asarray(column_sources)
     if numbers.size == len(sources):
         source_of = np.arange(len(sources))
     elif numbers.size != source_of.size:
@@ -37,17 +39,15 @@ def weighted_sources(config: Config, column_sources: ArrayLike, weights: ArrayLi
 
     weighted = []
     for given, own in zip(sources, np.split(numbers, np.flatnonzero(np.diff(source_of)) + 1), strict=True):
-        source = {key: value for key, value in given.items() if key not in ("weight", "monitor_units")}
-        source["share"] = float(own.sum() / numbers.sum())
+        source = {key: value for key, value in given.items() if key != "weight"}
+        if "monitor_units" in source:
+            source["monitor_units"] = float(own.sum())
+        else:
+            source["share"] = float(own.sum() / numbers.sum())
         if own.size > 1:
             source["weights"] = own.tolist()
         elif "weights" not in source:
             source.pop("beamlets", None)
-        # The weight takes the place of an image's activity, and of a sealed source's strength.
-        if "activity" in source:
-            source["activity"] = {**source["activity"], "unit": "relative"}
-        if "nuclide" in source and "air_kerma_strength_U" in config.get("normalize", {}):
-            source["emissions"] = "photons"
         if own.any():
             weighted.append(source)
     return weighted
@@ -55,8 +55,18 @@ def weighted_sources(config: Config, column_sources: ArrayLike, weights: ArrayLi
 
 def delivery(config: Config, column_sources: ArrayLike, weights: ArrayLike) -> dict[str, Any]:
     """The keys that make a configuration deliver so many histories in each column, and score no matrix."""
+    # The weights take the place of monitor units, of an image's activity and of a sealed source's strength.
+    sources = [
+        {key: value for key, value in source.items() if key != "monitor_units"}
+        for source in config["sources"]
+    ]
+    for source in sources:
+        if "activity" in source:
+            source["activity"] = {**source["activity"], "unit": "relative"}
+        if "nuclide" in source and "air_kerma_strength_U" in config.get("normalize", {}):
+            source["emissions"] = "photons"
     return {
-        "sources": weighted_sources(config, column_sources, weights),
+        "sources": weighted_sources(sources, column_sources, weights),
         "normalize": {"histories": float(as_weights(weights).sum())},
         "score": {key: value for key, value in config.get("score", {}).items() if key != "influence"},
     }

@@ -64,6 +64,7 @@ class Arrays(PackageTest):
         result = run(**keys(labels, on_grid(activity)))
         self.assert_same_bits(result, self.by_program(**keys(*files)))
         np.testing.assert_array_equal(result.regions["bone"].mask, labels == 3)
+        activity[:2], labels[:2] = 0, 0
         self.assert_same_bits(voxdose.run(result.config), result)
 
     def test_maps_spectra_and_spots(self):
@@ -118,7 +119,12 @@ class BadInput(PackageTest):
         holes[2, 2, 2] = np.nan
         endless = {}
         endless["fill"] = endless
+        flipped = voxdose.Image(ct_numbers(), 1, direction=np.diag([-1, 1, 1]))
         for changes, said in (
+            (
+                {"phantom": {"ct": flipped}, "regions": {"a": {"mask": holes > 0}}},
+                "/a/mask: the phantom's image",
+            ),
             ({"phantom": {"ct": np.zeros(SHAPE[::-1])}}, "/phantom/ct: this array of shape (8, 6, 5)"),
             ({"phantom": {"ct": np.zeros(SHAPE, complex)}}, "/phantom/ct: found complex128"),
             ({"phantom": {"ct": np.ma.masked_less(ct_numbers(), 0)}}, "/phantom/ct: some voxels are masked"),
@@ -132,7 +138,13 @@ class BadInput(PackageTest):
         ):
             with self.subTest(said), self.assertRaisesRegex(voxdose.InputError, re.escape(said)):
                 run(**changes)
-        for arguments in ((np.zeros((2, 2)), 1), (holes, [1, 1]), (holes, -1), (holes, 1, "here")):
+        for arguments in (
+            (np.zeros((2, 2)), 1),
+            (holes, [1, 1]),
+            (holes, -1),
+            (holes, 1, "here"),
+            (flipped, 1),
+        ):
             self.assertRaises(voxdose.InputError, voxdose.Image, *arguments)
         self.assertRaisesRegex(voxdose.InputError, "historys", voxdose.run, configuration(), historys=5)
         self.assertRaisesRegex(voxdose.InputError, "output", voxdose.run, configuration(), resume=True)

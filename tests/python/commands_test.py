@@ -1,6 +1,7 @@
 """Each command as a function, against the command line."""
 
 import io
+import pickle
 import re
 import subprocess
 import sys
@@ -87,6 +88,11 @@ class Commands(PackageTest):
         config = configuration(**KEYS)
         parts = [voxdose.run(config, histories=10_000, first_history=first) for first in (0, 10_000)]
         self.assert_same_bits(voxdose.merge([parts[1], parts[0].save("part.h5")]), self.result)
+        self.assertEqual(voxdose.merge(parts).config["run"]["histories"], 20_000)
+        self.assert_same_bits(voxdose.merge(pickle.loads(pickle.dumps(parts))), self.result)
+        region = self.result.regions["a b"]
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(region)).mask, region.mask)
+        self.assertRaisesRegex(voxdose.InputError, "Export", self.result.save, "dose.nii.gz")
         self.assertRaisesRegex(voxdose.InputError, "exists", self.result.save, "part.h5")
         opened = voxdose.open("part.h5")
         self.assertEqual(opened.save("copy.h5").read_bytes(), (self.folder / "part.h5").read_bytes())

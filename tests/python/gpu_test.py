@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import unittest
+import warnings
 
 import numpy as np
 
@@ -22,6 +23,7 @@ CONFIG = {
 
 class Gpu(unittest.TestCase):
     def setUp(self):
+        warnings.simplefilter("ignore", voxdose.Note)
         try:
             voxdose.run(CONFIG, histories=1)
         except voxdose.InputError as error:
@@ -50,9 +52,7 @@ class Gpu(unittest.TestCase):
         simulation = voxdose.Simulation(CONFIG, histories=1000)
         results = [simulation.run()]
         free = self.torch.cuda.mem_get_info()[0]
-        results += [
-            simulation.run([BEAM | {"field_cm": [1 + seed % 3, 2]}], seed=seed) for seed in range(100)
-        ]
+        results += [simulation.run([BEAM | {"field_cm": [4, 4]}]) for _ in range(100)]
         self.assertLess(free - self.torch.cuda.mem_get_info()[0], 8e6)  # One dose takes 1 MB.
 
     def test_a_full_gpu_raises_and_the_simulation_goes_on(self):

@@ -43,6 +43,10 @@ class Manners(PackageTest):
 
         self.assertRaises(LookupError, voxdose.run, configuration(), histories=ENDLESS, progress=watch)
         self.assertTrue(0 < seen[0] < seen[1] < seen[2])
+        simulation = voxdose.Simulation(configuration())
+        self.assertRaisesRegex(
+            RuntimeError, "is running", simulation.run, progress=lambda _: simulation.run()
+        )
         for progress, expected in ((True, r"\[#* *\] +\d+%.*histories/s"), (None, "^$")):
             with contextlib.redirect_stderr(io.StringIO()) as shown:
                 voxdose.run(configuration(), max_seconds=1, progress=progress)

@@ -16,9 +16,9 @@ class Manual(PackageTest):
     def test_the_tutorial_covers_the_target_and_spares_the_cord(self):
         names = self.blocks_of("docs/tutorials/python-plan.md")
         dose_gy, plan, predicted = names["dose_gy"], names["plan"], names["predicted"]
-        self.assertAlmostEqual(dose_gy[names["target"]].mean(), 2, delta=0.05)
+        self.assertAlmostEqual(dose_gy[plan.regions["target"].mask].mean(), 2, delta=0.05)
         self.assertGreater(names["d95"], 1.7)
-        self.assertLess(dose_gy[names["cord"]].mean(), 0.3)
+        self.assertLess(dose_gy[plan.regions["cord"].mask].mean(), 0.3)
         for name, region in plan.regions.items():
             dose, error = plan.histories_delivered * np.array([region.dose, region.uncertainty])
             other = predicted.regions[name]

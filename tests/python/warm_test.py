@@ -1,5 +1,6 @@
 """A simulation that is run again gives the bits of a fresh one."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,28 @@ class Warm(PackageTest):
         self.assertEqual((targeted.stop_reason, targeted.histories_delivered), ("target_uncertainty", None))
         self.assertGreater(targeted.histories, 3000)
         self.assertEqual(simulation.run().histories, 3000)
+
+    def test_weights_are_monitor_units_where_the_sources_have_those(self):
+        def beams(*units):
+            return [
+                BEAM | {"field_cm": [side, 2], "monitor_units": mu}
+                for side, mu in zip((1, 3), units, strict=True)
+            ]
+
+        warm = voxdose.Simulation(configuration(sources=beams(1, 1))).run(weights=[30, 70])
+        self.assert_same_bits(warm, voxdose.run(configuration(sources=beams(30, 70))))
+
+    def test_paths_keep_their_files_when_the_folder_changes(self):
+        (self.folder / "other").mkdir()
+        for folder, kev in ((self.folder, 50), (self.folder / "other", 90)):
+            (folder / "s.csv").write_text(f"energy_keV,photons\n{kev},1\n{kev + 1},1\n{kev + 2},1\n")
+        source = BEAM | {"energy": {"file": "s.csv"}}
+        simulation = voxdose.Simulation(configuration(sources=[source]))
+        first = simulation.run()
+        os.chdir("other")
+        self.assert_same_bits(simulation.run(weights=[1]), first)
+        self.assert_same_bits(voxdose.run(first.config), first)
+        self.assert_same_bits(simulation.run([source]), voxdose.run(configuration(sources=[source])))
 
     def test_bad_sources_leave_it_as_it_was(self):
         simulation = voxdose.Simulation(configuration())
