@@ -34,6 +34,19 @@ else()
   find_package(OpenMP REQUIRED COMPONENTS CXX)
 endif()
 
+option(VOXDOSE_BY_FOLDER "Compile each folder of the libraries as one file, which shortens a first build" ON)
+
+# voxdose_add_by_folder(TARGET FILE...) adds the files. The private names in one folder must all differ.
+function(voxdose_add_by_folder target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${VOXDOSE_BY_FOLDER} UNITY_BUILD_MODE GROUP)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Parsing the standard library's headers would take two fifths of a build.
 function(voxdose_precompile target)
   set(headers <fmt/format.h> <fmt/ranges.h> <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>

@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-add_library(voxdose_io STATIC ${sources})
+add_library(voxdose_io STATIC)
+voxdose_add_by_folder(voxdose_io ${sources})
 add_library(voxdose::io ALIAS voxdose_io)
 target_include_directories(voxdose_io SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(voxdose_io PUBLIC voxdose_sim nlohmann_json::nlohmann_json

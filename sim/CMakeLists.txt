@@ -19,7 +19,7 @@ voxdose_sim_in_parts(backend/cpu/worker.cpp 3 -ffp-contract=fast -fno-trapping-m
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^backend/gpu/|^backend/cpu/worker|^run/mpi/")
-target_sources(voxdose_sim PRIVATE ${sources})
+voxdose_add_by_folder(voxdose_sim ${sources})
 foreach(name IN ITEMS bremsstrahlung elastic elements materials nuclides oscillators photons protons)
   voxdose_embed(voxdose_sim ${name} ${name}.txt)
 endforeach()

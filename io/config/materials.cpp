@@ -18,8 +18,8 @@ namespace voxdose {
 namespace {
 
 constexpr std::size_t kMaxBracketDepth = 8;
-constexpr double kMinCount = 1e-9;
-constexpr double kMaxCount = 1e9;
+constexpr double kMinAtomCount = 1e-9;
+constexpr double kMaxAtomCount = 1e9;
 
 struct Group {
   char closing = '\0';
@@ -39,7 +39,7 @@ double take_count(std::string_view& rest, std::string_view where) {
   const auto count = parse_number(digits);
   // A leading zero is a slip for oxygen, as in "C02".
   const bool zero_for_oxygen = digits.starts_with('0') && !digits.starts_with("0.");
-  if (!count || *count < kMinCount || *count > kMaxCount || zero_for_oxygen) {
+  if (!count || *count < kMinAtomCount || *count > kMaxAtomCount || zero_for_oxygen) {
     throw InputError(where,
                      "{} is not a count of atoms. Give a positive number, and write oxygen as the letter O.",
                      in_quotes(digits));
@@ -65,7 +65,7 @@ int take_element(std::string_view& rest, std::string_view where) {
 }
 
 constexpr double kFractionTolerance = 0.002;  // Published compositions are rounded to a tenth of a percent.
-constexpr std::size_t kMaxNameBytes = 100;
+constexpr std::size_t kMaxMaterialNameBytes = 100;
 
 int read_symbol(std::string_view symbol, const JsonNode& node) {
   if (const auto z = atomic_number(symbol)) return *z;
@@ -102,8 +102,9 @@ std::vector<ElementShare> read_mass_fractions(const JsonNode& node) {
 }
 
 Material read_material(const std::string& name, const JsonNode& node) {
-  if (name.empty() || name.size() > kMaxNameBytes || has_ascii_control(name)) {
-    node.fail("a name has 1 to {} bytes and no control characters. Rename the material.", kMaxNameBytes);
+  if (name.empty() || name.size() > kMaxMaterialNameBytes || has_ascii_control(name)) {
+    node.fail("a name has 1 to {} bytes and no control characters. Rename the material.",
+              kMaxMaterialNameBytes);
   }
   node.allow_keys({"density_g_cm3", "mass_fractions", "formula", "mean_excitation_eV"});
   Material material;

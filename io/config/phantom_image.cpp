@@ -25,7 +25,7 @@ namespace voxdose {
 namespace {
 
 constexpr std::size_t kMaxPoints = 100'000;
-constexpr float kMaxLabel = 1 << 24;  // A float holds every whole number up to here.
+constexpr float kMaxWholeFloat = 1 << 24;  // A float holds every whole number up to here.
 
 NumberedCalibration read_inline(const JsonNode& node, MaterialIndex& materials) {
   node.allow_keys({"hu", "density_g_cm3", "materials"});
@@ -90,8 +90,8 @@ LabelMap read_label_map(const JsonNode& node, MaterialIndex& materials) {
       continue;
     }
     const auto label = parse_number(key);
-    if (!label || *label != std::floor(*label) || std::abs(*label) >= kMaxLabel)
-      value.fail("this is not a label. Give a whole number below {:.0f}, or \"default\".", kMaxLabel);
+    if (!label || *label != std::floor(*label) || std::abs(*label) >= kMaxWholeFloat)
+      value.fail("this is not a label. Give a whole number below {:.0f}, or \"default\".", kMaxWholeFloat);
     if (!map.by_label.emplace(static_cast<float>(*label), read_filling(value, materials)).second)
       value.fail("label {} is given twice. Keep one.", *label);
   }

@@ -31,7 +31,7 @@ constexpr std::size_t kExtenderBytes = 4;  // Between the header and the voxels,
 constexpr double kMaxVoxelOffset = 1e9;
 
 /// Where the voxels are, and in what form.
-struct Storage {
+struct NiftiStorage {
   fs::path file;
   std::size_t offset = 0;
   SampleCoding coding;
@@ -146,7 +146,7 @@ fs::path paired_file(fs::path path) {
   return !fs::exists(path, ignored) && fs::exists(gzipped, ignored) ? gzipped : path;
 }
 
-std::vector<float> read_values(const Storage& storage, const Lattice& lattice) {
+std::vector<float> read_values(const NiftiStorage& storage, const Lattice& lattice) {
   const std::string where = storage.file.string();
   require_image_memory(lattice, sizeof(float), where);
   GzipReader file(storage.file);
@@ -181,7 +181,7 @@ std::optional<ImageFile> open_version(int version, std::span<const char> bytes, 
 
   const bool is_one_file = NIFTI_ONEFILE(header);
   const bool is_scaled = std::isfinite(header.scl_slope) && header.scl_slope != 0;
-  const Storage storage{
+  const NiftiStorage storage{
       .file = is_one_file ? path : paired_file(path),
       .offset = static_cast<std::size_t>(
           std::max<double>(offset, is_one_file ? sizeof header + kExtenderBytes : 0)),

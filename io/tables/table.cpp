@@ -11,11 +11,11 @@
 namespace voxdose {
 
 void Table::Marks::add(const Figure& figure) {
-  using Kind = Figure::Kind;
-  if (figure.kind == Kind::kUnmarked) largest_unmarked = std::max(largest_unmarked, std::abs(figure.value));
-  if (figure.kind != Kind::kDecimal && figure.kind != Kind::kGrouped) return;
+  if (figure.kind == Figure::Kind::kUnmarked)
+    largest_unmarked = std::max(largest_unmarked, std::abs(figure.value));
+  if (figure.kind != Figure::Kind::kDecimal && figure.kind != Figure::Kind::kGrouped) return;
   (figure.decimal_mark == '.' ? point : comma) = true;
-  grouped = grouped || figure.kind == Kind::kGrouped;
+  grouped = grouped || figure.kind == Figure::Kind::kGrouped;
 }
 
 std::string Table::where(std::size_t line) const { return fmt::format("{}: line {}", file_name_, line); }

@@ -13,14 +13,14 @@ namespace voxdose {
 namespace {
 
 /// Positions that differ by less than this share of a voxel are the same, rounded in two ways.
-constexpr double kRounding = 1e-4;
+constexpr double kEdgeRounding = 1e-4;
 
 /// The weights of a run of voxels along one axis. They sum to 1.
 class AxisWeights {
  public:
   AxisWeights(const Axis& axis, double centre_cm, double box_cm)
       : axis_(&axis), first_(axis.index_at(centre_cm)), last_(first_) {
-    averages_ = box_cm > axis.width_cm(first_) * (1 + kRounding);
+    averages_ = box_cm > axis.width_cm(first_) * (1 + kEdgeRounding);
     if (averages_) {
       low_cm_ = std::max(centre_cm - box_cm / 2, axis.edges_cm().front());
       high_cm_ = std::min(centre_cm + box_cm / 2, axis.edges_cm().back());
@@ -30,8 +30,8 @@ class AxisWeights {
     }
     const std::vector<double>& centres = axis.centres_cm();
     const double offset = (centre_cm - centres[first_]) / axis.width_cm(first_);
-    if (offset < -kRounding && first_ > 0) --first_;
-    if (offset > kRounding && last_ + 1 < axis.size()) ++last_;
+    if (offset < -kEdgeRounding && first_ > 0) --first_;
+    if (offset > kEdgeRounding && last_ + 1 < axis.size()) ++last_;
     if (first_ != last_) share_of_last_ = (centre_cm - centres[first_]) / (centres[last_] - centres[first_]);
   }
 
@@ -72,8 +72,8 @@ Axis::Axis(std::vector<double> edges_cm, std::vector<double> centres_cm)
 }
 
 bool Axis::holds(double cm) const {
-  return cm >= edges_cm_.front() - kRounding * width_cm(0) &&
-         cm <= edges_cm_.back() + kRounding * width_cm(size() - 1);
+  return cm >= edges_cm_.front() - kEdgeRounding * width_cm(0) &&
+         cm <= edges_cm_.back() + kEdgeRounding * width_cm(size() - 1);
 }
 
 std::size_t Axis::index_at(double cm) const {
@@ -95,7 +95,7 @@ Axes axes_of(const Grid& grid) {
 bool same_voxels(const Axes& a, const Axes& b) {
   return std::ranges::equal(a, b, [](const Axis& one, const Axis& other) {
     return std::ranges::equal(one.edges_cm(), other.edges_cm(), [&](double x, double y) {
-      return std::abs(x - y) <= kRounding * one.width_cm(one.index_at(x));
+      return std::abs(x - y) <= kEdgeRounding * one.width_cm(one.index_at(x));
     });
   });
 }
@@ -145,7 +145,7 @@ std::optional<Sample> sample(const DoseGrid& grid, const Point& centre_cm, const
   }
   return Sample{{dose / weights, std::sqrt(variance) / weights},
                 errors / weights,
-                heaviest > (1 - kRounding) * weights};
+                heaviest > (1 - kEdgeRounding) * weights};
 }
 
 double median_around(const Axes& axes, const std::vector<double>& values, std::size_t voxel) {

@@ -12,7 +12,7 @@ namespace voxdose {
 namespace {
 
 /// So that 7% of 100 voxels is 7, though the product may round to just above it.
-constexpr double kRounding = 1e-12;
+constexpr double kRankRounding = 1e-12;
 
 VoxelFigures figures_of(const ScoredRegion& region, const VoxelDoses& doses, Dvh& dvh) {
   double sum = 0;
@@ -49,7 +49,7 @@ Dvh::Dvh(const Mask& mask, const DoseAt& dose_at) : voxel_count_(mask.voxel_coun
 }
 
 std::ptrdiff_t Dvh::rank_of(double percent) const {
-  const double hottest = std::ceil(percent / 100 * static_cast<double>(voxel_count_) * (1 - kRounding));
+  const double hottest = std::ceil(percent / 100 * static_cast<double>(voxel_count_) * (1 - kRankRounding));
   return static_cast<std::ptrdiff_t>(std::max(hottest, 1.0)) - 1;
 }
 
@@ -77,7 +77,8 @@ std::vector<std::size_t> Dvh::cumulative(double step, std::size_t steps) const {
   std::vector<std::size_t> counts(steps + 1);
   counts[0] = voxel_count_ - doses_.size();
   for (const double dose : doses_)
-    ++counts[static_cast<std::size_t>(std::min(dose / step * (1 + kRounding), static_cast<double>(steps)))];
+    ++counts[static_cast<std::size_t>(
+        std::min(dose / step * (1 + kRankRounding), static_cast<double>(steps)))];
   std::partial_sum(counts.rbegin(), counts.rend(), counts.rbegin());
   return counts;
 }

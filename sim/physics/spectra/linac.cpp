@@ -12,7 +12,7 @@ namespace voxdose {
 namespace {
 
 constexpr double kLowestMev = 0.07;  // The form holds above tungsten's K edge.
-constexpr int kBins = 128;
+constexpr int kLinacBins = 128;
 
 }  // namespace
 
@@ -31,11 +31,11 @@ Spectrum linac_spectrum(const LinacBeam& beam) {
   };
   // The bins are narrow where the spectrum rises steeply.
   const auto edge = [&](int i) {
-    return std::lerp(kLowestMev, beam.endpoint_mev, std::pow(1.0 * i / kBins, 2));
+    return std::lerp(kLowestMev, beam.endpoint_mev, std::pow(1.0 * i / kLinacBins, 2));
   };
 
   Spectrum spectrum;
-  for (int i = 0; i < kBins; ++i) {
+  for (int i = 0; i < kLinacBins; ++i) {
     const double low = edge(i);
     const double high = edge(i + 1);
     spectrum.bins.push_back({low, high, (high - low) * photons_per_mev((low + high) / 2)});

@@ -22,7 +22,7 @@ constexpr double kPhotons = 40'000;
 constexpr double kMarginCm = 15;  // Little comes back from further out.
 constexpr double kDensestGCm3 = 2;
 constexpr int kCells = 8;  // Along each axis.
-constexpr double kFarCm = 1e6;
+constexpr double kEndlessCm = 1e6;
 
 /// Energy left in a part of the grid.
 struct Part {
@@ -56,9 +56,9 @@ class PhotonWalk {
   }
 
   void follow(Ray ray, float energy_mev, Rng& rng) {
-    const auto [enters, leaves] = chord_of(world_, ray.start_cm, scaled(ray.direction, kFarCm));
+    const auto [enters, leaves] = chord_of(world_, ray.start_cm, scaled(ray.direction, kEndlessCm));
     if (enters >= leaves) return;
-    Point at_cm = plus(ray.start_cm, scaled(ray.direction, enters * kFarCm));
+    Point at_cm = plus(ray.start_cm, scaled(ray.direction, enters * kEndlessCm));
     bool has_scattered = false;
     bool has_scattered_beyond = false;
     while (energy_mev >= kMinEnergyMev) {

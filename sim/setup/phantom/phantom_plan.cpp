@@ -21,7 +21,7 @@ namespace voxdose {
 namespace {
 
 constexpr double kSameDensityShare = 1e-3;
-constexpr double kBlendTolerance = 0.1;
+constexpr double kResamplingTolerance = 0.1;
 /// A calibration's materials stand for all that lies between them: half the step from soft tissue to bone.
 constexpr double kCtBlendTolerance = 0.35;
 
@@ -92,7 +92,7 @@ void note_unblended(std::size_t voxels, const PhantomPlan& plan, Notes& notes) {
 /// Puts the image's voxels on the plan's grid, and notes what that changed. Each material takes the nominal
 /// density of its voxels.
 Phantom resampled_phantom(const MatterImage& image, const PhantomPlan& plan, Notes& notes) {
-  Blender blender(plan.materials, plan.image->calibration.empty() ? kBlendTolerance : kCtBlendTolerance);
+  Blender blender(plan.materials, plan.image->calibration.empty() ? kResamplingTolerance : kCtBlendTolerance);
   Phantom phantom = resample(image, plan.grid, &blender);
   note_resampling(*plan.image, image, phantom, plan.is_cropped, notes);
   phantom.materials = plan.materials;

@@ -18,7 +18,7 @@ namespace voxdose {
 namespace {
 
 constexpr std::size_t kGapsWorthANote = 3;
-constexpr std::size_t kMaxListed = 12;
+constexpr std::size_t kMaxListedWords = 12;
 
 /// Calls visit(value, first, count) for each stretch of equal values.
 template <class Visit>
@@ -31,9 +31,9 @@ void for_each_stretch(const std::vector<float>& values, Visit visit) {
 
 std::string listed(std::vector<std::string> words) {
   const std::size_t count = words.size();
-  words.resize(std::min(count, kMaxListed));
+  words.resize(std::min(count, kMaxListedWords));
   return fmt::format("{}{}", fmt::join(words, ", "),
-                     count > kMaxListed ? fmt::format(" and {} more", count - kMaxListed) : "");
+                     count > kMaxListedWords ? fmt::format(" and {} more", count - kMaxListedWords) : "");
 }
 
 /// A mask that was smoothed or resampled has fractions at its edge. Other images must hold labels.

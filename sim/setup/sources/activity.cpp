@@ -20,7 +20,6 @@ namespace {
 
 constexpr double kMaxNegativeShare = 0.5;
 constexpr double kHalfLifeTolerance = 0.03;  // Scanners' tables differ from ours by up to about 1%.
-constexpr double kSecondsPerHour = 3600;
 
 /// The first number in a name such as "Lu-177" or "^177^Lutetium". Empty if it has none.
 std::string_view mass_number(std::string_view name) {

@@ -17,8 +17,8 @@ constexpr double kCollimatorThicknessCm = 2;
 constexpr double kLeastApertureCm = 1;
 /// Electrons lose 0.1 MeV in this much air.
 constexpr double kMaxSkippedAirCm = 40;
-constexpr std::size_t kMaxRays = 2000;  // For one beam.
-constexpr std::size_t kRaysInAll = 200'000;
+constexpr std::size_t kMaxBeamRays = 2000;  // For one beam.
+constexpr std::size_t kBeamRaysInAll = 200'000;
 
 /// Photons are cut at their collimator only outside the grid, where a filter may lie among the voxels. The
 /// air above it scatters few of them.
@@ -67,7 +67,7 @@ void place_charged_collimator(const SourceEntry& entry, Source& source, const Ph
 
 void place_collimators(std::span<const SourceEntry> entries, std::span<Source> sources,
                        const Phantom& phantom, const Material& outside) {
-  const std::size_t rays = std::min(kMaxRays, kRaysInAll / entries.size());
+  const std::size_t rays = std::min(kMaxBeamRays, kBeamRaysInAll / entries.size());
   for (std::size_t i = 0; i < entries.size(); ++i) {
     Source& source = sources[i];
     if (!source.is<Beam>()) continue;

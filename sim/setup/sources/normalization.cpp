@@ -15,7 +15,6 @@
 namespace voxdose {
 namespace {
 
-constexpr double kSecondsPerHour = 3600;
 constexpr double kBqPerMbq = 1e6;
 constexpr double kGyCm2PerHourPerU = 0.01;  // 1 U is 1 cGy cm^2/h.
 

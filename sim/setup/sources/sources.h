@@ -84,6 +84,8 @@ void check_volumes(std::span<const SourceEntry> entries, const Phantom& phantom,
 void place_collimators(std::span<const SourceEntry> entries, std::span<Source> sources,
                        const Phantom& phantom, const Material& outside);
 
+inline constexpr double kSecondsPerHour = 3600;
+
 enum class ActivityUnit : std::uint8_t { kBqPerMl, kBqSecondsPerMl, kRelative };
 
 /// Makes the entry's source emit from a PET, a SPECT or any other image of activity, and sets its amount if
