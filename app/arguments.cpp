@@ -5,18 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <filesystem>
 #include <limits>
-#include <optional>
-#include <span>
 #include <sstream>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "app/options.h"
-#include "io/job/commands.h"
 #include "sim/core/text.h"
 
 namespace voxdose {

@@ -3,9 +3,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <exception>
-#include <string>
-#include <string_view>
 
 #include "app/signals.h"
 #include "io/report/summaries.h"

@@ -7,8 +7,6 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
-#include <filesystem>
-#include <memory>
 
 namespace voxdose {
 namespace {

@@ -2,10 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
-#include <fstream>
-#include <string>
-#include <string_view>
 #include <system_error>
 #include <vector>
 

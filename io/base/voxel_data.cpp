@@ -7,11 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
-#include <functional>
-#include <string>
-#include <vector>
 
 #include "io/base/text_file.h"
 #include "sim/core/input_error.h"

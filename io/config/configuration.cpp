@@ -1,13 +1,8 @@
 #include "io/config/configuration.h"
 
 #include <cstdint>
-#include <filesystem>
-#include <functional>
 #include <limits>
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 #include <variant>
 
 #include "io/base/json.h"

@@ -3,13 +3,9 @@
 #include "io/config/keys.h"
 
 #include <array>
-#include <cstdint>
 #include <filesystem>
 #include <limits>
 #include <numeric>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "io/base/text_file.h"
 #include "io/image/image.h"

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 #include <variant>
-#include <vector>
 
 #include "io/config/keys.h"
 #include "sim/core/text.h"

@@ -2,7 +2,6 @@
 // lengths in mm. Their readings are relative, whatever unit the file names.
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <numeric>
 #include <optional>

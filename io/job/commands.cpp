@@ -2,14 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <memory>
 #include <numeric>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <variant>
-#include <vector>
 
 #include "io/base/numbers.h"
 #include "io/exchange/scan.h"

@@ -2,14 +2,10 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <future>
 #include <iterator>
-#include <optional>
 #include <stdexcept>
-#include <string>
 #include <string_view>
 #include <utility>
 

@@ -6,13 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <filesystem>
 #include <fstream>
-#include <functional>
-#include <memory>
 #include <stdexcept>
-#include <string>
-#include <variant>
 
 #include "io/base/json.h"
 #include "io/base/text_file.h"

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include <string_view>
 #include "io/base/text_file.h"
 #include "sim/core/text.h"
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "io/spectrum/formats.h"
-#include "sim/core/constants.h"
 #include "sim/core/input_error.h"
 
 namespace voxdose {

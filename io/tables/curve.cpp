@@ -4,10 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "io/tables/table.h"
 #include "sim/core/input_error.h"

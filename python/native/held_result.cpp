@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 
 #include "io/result/result_file.h"
 #include "sim/core/zeroed_allocator.h"

@@ -3,7 +3,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "io/base/json.h"
 #include "python/native/held_result.h"

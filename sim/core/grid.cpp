@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <cassert>
-#include <cstdint>
-#include <string>
 
 #include "sim/core/text.h"
 

@@ -3,12 +3,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <atomic>
 #include <fstream>
 #include <limits>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "sim/core/input_error.h"
 #include "sim/core/text.h"

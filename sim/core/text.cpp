@@ -7,10 +7,8 @@
 #include <bit>
 #include <cerrno>
 #include <cmath>
-#include <cstdint>
 #include <numeric>
 #include <system_error>
-#include <vector>
 
 #include "sim/core/input_error.h"
 

@@ -2,13 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <numbers>
 #include <numeric>
-#include <span>
-#include <vector>
-
-#include "sim/problem/phase_space.h"
 
 namespace voxdose {
 namespace {

@@ -1,9 +1,7 @@
 #include "sim/result/dose_grid.h"
 
-#include <algorithm>
 #include <cassert>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "sim/core/input_error.h"

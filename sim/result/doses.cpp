@@ -5,13 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "sim/core/text.h"
-#include "sim/result/influence.h"
 
 namespace voxdose {
 namespace {

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include "sim/result/run_record.h"
-
 namespace voxdose {
 
 std::array<std::vector<double>, 3> rising_centres_cm(const Lattice& image) {

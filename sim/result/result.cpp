@@ -1,9 +1,7 @@
 #include "sim/result/result.h"
 
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <vector>
 
 #include "sim/result/influence.h"
 #include "sim/result/scale.h"

@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
-#include <string>
 
 #include "sim/core/text.h"
-#include "sim/result/doses.h"
 
 namespace voxdose {
 namespace {

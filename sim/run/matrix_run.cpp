@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <optional>
-#include <span>
 
 #include "sim/core/text.h"
 #include "sim/run/batches.h"

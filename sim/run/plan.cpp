@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdint>
 #include <limits>
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <exception>
-#include <functional>
-#include <vector>
 
 namespace voxdose {
 namespace {

@@ -2,17 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <functional>
 #include <numeric>
-#include <optional>
-#include <span>
-#include <vector>
 
-#include "sim/backend/backend.h"
 #include "sim/run/matrix_run.h"
 #include "sim/tally/matrix_tally.h"
-#include "sim/transport/model.h"
 
 namespace voxdose {
 namespace {

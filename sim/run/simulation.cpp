@@ -5,10 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "sim/core/host_memory.h"
 #include "sim/core/text.h"

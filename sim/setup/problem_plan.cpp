@@ -1,7 +1,6 @@
 #include "sim/setup/problem_plan.h"
 
 #include <algorithm>
-#include <optional>
 #include <span>
 
 #include "sim/setup/phantom/walls.h"

@@ -4,9 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <numbers>
-#include <optional>
 
 #include "sim/core/vector.h"
 #include "sim/source/sources.h"

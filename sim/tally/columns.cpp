@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <span>
-#include <string>
 
 #include "sim/tally/precision.h"
 

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-
-#include "sim/tally/precision_scan.h"
 
 namespace voxdose {
 

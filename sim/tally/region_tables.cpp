@@ -1,7 +1,6 @@
 #include "sim/tally/region_tables.h"
 
 #include <algorithm>
-#include <span>
 
 namespace voxdose {
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <memory>
-#include <span>
-#include <vector>
 
 #include "sim/geometry/voxels.h"
 #include "sim/geometry/zones.h"

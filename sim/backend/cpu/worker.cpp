@@ -2,8 +2,6 @@
 
 #include "sim/backend/cpu/worker.h"
 
-#include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "sim/backend/cpu/tally.h"

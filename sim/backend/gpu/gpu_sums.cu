@@ -1,9 +1,7 @@
 #include "sim/backend/gpu/gpu_sums.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <span>
-#include <vector>
 
 #include "hashing/table_kernels.cuh"
 #include "sim/backend/backend.h"

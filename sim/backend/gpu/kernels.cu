@@ -3,7 +3,6 @@
 #include "sim/backend/gpu/kernels.h"
 
 #include <utility>
-#include <vector>
 
 #include "sim/backend/gpu/eager_tally.cuh"
 #include "sim/backend/gpu/lane_kernel.cuh"

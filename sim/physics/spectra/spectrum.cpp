@@ -1,9 +1,7 @@
 #include "sim/physics/spectra/spectrum.h"
 
 #include <algorithm>
-#include <span>
 #include <utility>
-#include <vector>
 
 namespace voxdose {
 namespace {

@@ -1,7 +1,6 @@
 #include "sim/setup/phantom/painting.h"
 
 #include <algorithm>
-#include <optional>
 #include <vector>
 
 #include "sim/core/input_error.h"

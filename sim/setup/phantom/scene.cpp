@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <ranges>
 
 #include "sim/setup/solids/covering_grid.h"

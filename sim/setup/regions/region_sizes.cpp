@@ -7,10 +7,7 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <string>
-#include <string_view>
 #include <variant>
-#include <vector>
 
 #include "sim/core/text.h"
 

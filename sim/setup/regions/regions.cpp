@@ -6,10 +6,6 @@
 #include <cmath>
 #include <map>
 #include <ranges>
-#include <span>
-#include <string>
-#include <variant>
-#include <vector>
 
 #include "sim/core/text.h"
 #include "sim/setup/regions/hot_regions.h"

@@ -1,9 +1,7 @@
 #include "sim/setup/solids/coverage.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 #include <optional>
 #include <utility>
 

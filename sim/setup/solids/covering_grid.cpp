@@ -4,8 +4,6 @@
 #include <cmath>
 #include <vector>
 
-#include "sim/core/lattice.h"
-
 namespace voxdose {
 namespace {
 

@@ -3,13 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 #include <memory>
-#include <span>
-#include <string_view>
-#include <vector>
 
 #include "sim/core/constants.h"
 #include "sim/core/host_memory.h"

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "hashing/portability.h"
-#include "sim/problem/source.h"
 
 namespace voxdose {
 namespace {

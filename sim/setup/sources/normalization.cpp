@@ -1,12 +1,8 @@
 #include "sim/setup/sources/normalization.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
-#include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "sim/core/text.h"
 #include "sim/physics/spectra/nuclides.h"

@@ -1,10 +1,7 @@
 #include "sim/setup/sources/placement.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <optional>
-#include <string>
 
 #include "sim/core/input_error.h"
 

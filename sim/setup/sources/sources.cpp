@@ -1,15 +1,11 @@
 #include "sim/setup/sources/sources.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <numeric>
-#include <span>
 #include <variant>
-#include <vector>
 
 #include "sim/core/constants.h"
 #include "sim/core/text.h"
