@@ -18,25 +18,6 @@ constexpr int kFewestPoints = 3;  // Along a voxel's side.
 constexpr int kMostPoints = 21;
 constexpr double kLikeShare = 0.04;  // A ball, and its mask with ten voxels to the radius, differ by 3%.
 
-BoxShape bounds_between(const Lattice& lattice, const Point& low, const Point& high) {
-  BoxShape box{lattice.origin_cm, lattice.origin_cm};
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    for (std::size_t i = 0; i < 3; ++i) {
-      const double from = low[axis] * lattice.step_cm[axis][i];
-      const double to = high[axis] * lattice.step_cm[axis][i];
-      box.min_cm[i] += std::min(from, to);
-      box.max_cm[i] += std::max(from, to);
-    }
-  }
-  return box;
-}
-
-std::vector<bool> flags_of(const Mask& mask, std::size_t voxel_count) {
-  std::vector<bool> flags(voxel_count);
-  mask.for_each_voxel([&](std::size_t voxel) { flags[voxel] = true; });
-  return flags;
-}
-
 struct Mean {
   double sum = 0;
   double count = 0;
@@ -69,6 +50,46 @@ bool emits_charged(const Source& source) {
                              [](const Radiation& each) { return each.particle != ParticleType::kPhoton; });
 }
 
+/// Returns one entry for each source, from at most `max_points` samples. Empty if those are too few.
+std::vector<RegionActivity> activity_in_region(std::span<const DecayDensity> sources, const Mask& voxels,
+                                               const CentresInside& solid, double solid_cm3, const Grid& grid,
+                                               double max_points) {
+  if (double(voxels.voxel_count()) * std::pow(kFewestPoints, 3) > max_points) return {};
+  const Volume held = volume_of(voxels, grid);
+  Grid near = grid;
+  for (std::size_t i = 0; i < 3; ++i) {
+    near.shape[i] = held.shape[i] + 2 * kMarginVoxels;
+    near.corner_cm[i] = held.origin_cm[i] - (kMarginVoxels + 0.5) * grid.voxel_cm[i];
+  }
+  const int n = std::min(kMostPoints, static_cast<int>(std::cbrt(max_points / double(near.voxel_count()))));
+  if (n < kFewestPoints) return {};
+  const Grid fine{{near.shape[0] * n, near.shape[1] * n, near.shape[2] * n},
+                  scaled(grid.voxel_cm, 1.0 / n),
+                  near.corner_cm};
+  std::vector<bool> is_in_solid(fine.voxel_count());
+  solid(fine).for_each_voxel([&](std::size_t point) { is_in_solid[point] = true; });
+  const std::vector<float> share_of_voxels = DecayDensity(held).at_centres(fine);
+
+  std::vector<RegionActivity> found(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const Held overlap = overlap_of(bounds_of(near), sources[i].bounds());
+    if (overlap == Held::kNone) continue;
+    const std::vector<float> values = sources[i].at_centres(fine);
+    Mean in_solid;
+    Mean in_voxels;
+    Mean around;
+    for (std::size_t point = 0; point < values.size(); ++point) {
+      (is_in_solid[point] ? in_solid : around).add(values[point]);
+      if (share_of_voxels[point] > 0) in_voxels.add(values[point]);
+    }
+    const auto even_cm3 = sources[i].even_cm3();
+    found[i] = {in_solid.value(), in_voxels.value(), around.value(),
+                overlap == Held::kWhole && even_cm3 && std::abs(*even_cm3 / solid_cm3 - 1) < kLikeShare &&
+                    in_solid.value() * std::min(*even_cm3, solid_cm3) > 1 - kLikeShare};
+  }
+  return found;
+}
+
 }  // namespace
 
 DecayDensity::DecayDensity(const Volume& volume)
@@ -76,7 +97,7 @@ DecayDensity::DecayDensity(const Volume& volume)
       lattice_{volume.shape, volume.origin_cm, volume.step_cm, {{{}, {}, volume.slice_faces}}} {
   const double cell_cm3 = std::abs(lattice_.determinant_cm3());
   if (volume.form != VolumeForm::kVoxels) {
-    bounds_ = bounds_between(lattice_, {-1, -1, -1}, {1, 1, 1});
+    bounds_ = bounds_of(lattice_, {-1, -1, -1}, {1, 1, 1});
     total_cm3_ = (volume.form == VolumeForm::kBall ? 4.0 / 3 : 2) * std::numbers::pi * cell_cm3;
     even_cm3_ = total_cm3_;
     return;
@@ -99,7 +120,7 @@ DecayDensity::DecayDensity(const Volume& volume)
       }
     }
   }
-  bounds_ = bounds_between(lattice_, low, high);
+  bounds_ = bounds_of(lattice_, low, high);
   if (least > 0.999 * most) even_cm3_ = total_cm3_ / most;
 }
 
@@ -125,44 +146,6 @@ std::vector<float> DecayDensity::at_centres(const Grid& grid) const {
     values[voxel] = float(activity_at(centres.position_cm({double(x), double(y), double(z)})) / total_cm3_);
   }
   return values;
-}
-
-std::vector<RegionActivity> activity_in_region(std::span<const DecayDensity> sources, const Mask& voxels,
-                                               const CentresInside& solid, double solid_cm3, const Grid& grid,
-                                               double max_points) {
-  if (double(voxels.voxel_count()) * std::pow(kFewestPoints, 3) > max_points) return {};
-  const Volume held = volume_of(voxels, grid);
-  Grid near = grid;
-  for (std::size_t i = 0; i < 3; ++i) {
-    near.shape[i] = held.shape[i] + 2 * kMarginVoxels;
-    near.corner_cm[i] = held.origin_cm[i] - (kMarginVoxels + 0.5) * grid.voxel_cm[i];
-  }
-  const int n = std::min(kMostPoints, static_cast<int>(std::cbrt(max_points / double(near.voxel_count()))));
-  if (n < kFewestPoints) return {};
-  const Grid fine{{near.shape[0] * n, near.shape[1] * n, near.shape[2] * n},
-                  scaled(grid.voxel_cm, 1.0 / n),
-                  near.corner_cm};
-  const std::vector<bool> is_in_solid = flags_of(solid(fine), fine.voxel_count());
-  const std::vector<float> share_of_voxels = DecayDensity(held).at_centres(fine);
-
-  std::vector<RegionActivity> found(sources.size());
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const Held overlap = overlap_of(bounds_of(near), sources[i].bounds());
-    if (overlap == Held::kNone) continue;
-    const std::vector<float> values = sources[i].at_centres(fine);
-    Mean in_solid;
-    Mean in_voxels;
-    Mean around;
-    for (std::size_t point = 0; point < values.size(); ++point) {
-      (is_in_solid[point] ? in_solid : around).add(values[point]);
-      if (share_of_voxels[point] > 0) in_voxels.add(values[point]);
-    }
-    const auto even_cm3 = sources[i].even_cm3();
-    found[i] = {in_solid.value(), in_voxels.value(), around.value(),
-                overlap == Held::kWhole && even_cm3 && std::abs(*even_cm3 / solid_cm3 - 1) < kLikeShare &&
-                    in_solid.value() * std::min(*even_cm3, solid_cm3) > 1 - kLikeShare};
-  }
-  return found;
 }
 
 HotRegions::HotRegions(std::vector<Source*> sources, std::size_t region_count, const Grid& grid)
@@ -217,8 +200,9 @@ void HotRegions::settle(std::span<const RegionEntry> entries, std::span<const Fo
   };
   constexpr std::string_view kRemedy =
       R"(Give "grid" smaller voxels or, if the region is drawn on the activity image, that image's voxels.)";
-  if (refused.count > 0) plan.allow.coarse_regions.require(refused.where, finding(refused), kRemedy, notes);
-  if (noted.count > 0) notes.push_back(fmt::format("{}: {} {}", noted.where, finding(noted), kRemedy));
+  if (!refused.names.empty())
+    plan.allow.coarse_regions.require(refused.where, finding(refused), kRemedy, notes);
+  if (!noted.names.empty()) notes.push_back(fmt::format("{}: {} {}", noted.where, finding(noted), kRemedy));
 }
 
 }  // namespace voxdose

@@ -41,11 +41,6 @@ struct RegionActivity {
   bool fills_solid = false;
 };
 
-/// Returns one entry for each source, from at most `max_points` samples. Empty if those are too few.
-std::vector<RegionActivity> activity_in_region(std::span<const DecayDensity> sources, const Mask& voxels,
-                                               const CentresInside& solid, double solid_cm3, const Grid& grid,
-                                               double max_points);
-
 /// Checks that the whole voxels of each region have the activity that volume sources put in its solid.
 class HotRegions {
  public:

@@ -5,13 +5,17 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <memory>
 #include <ranges>
+#include <set>
 
 #include "sim/core/text.h"
 #include "sim/setup/regions/hot_regions.h"
 
 namespace voxdose {
 namespace {
+
+using namespace points;
 
 constexpr std::size_t kGapsWorthANote = 3;
 constexpr std::size_t kMaxListedWords = 12;
@@ -23,13 +27,6 @@ void for_each_stretch(const std::vector<float>& values, Visit visit) {
     for (++end; end < values.size() && values[end] == values[first];) ++end;
     visit(values[first], first, end - first);
   }
-}
-
-std::string listed(std::vector<std::string> words) {
-  const std::size_t count = words.size();
-  words.resize(std::min(count, kMaxListedWords));
-  return fmt::format("{}{}", fmt::join(words, ", "),
-                     count > kMaxListedWords ? fmt::format(" and {} more", count - kMaxListedWords) : "");
 }
 
 /// A mask that was smoothed or resampled has fractions at its edge. Other images must hold labels.
@@ -79,7 +76,7 @@ std::size_t layer_of_labels(const RegionEntry& entry, const std::vector<NamedSeg
       entry.where,
       "the file's segments overlap, and the label {} does not tell which is meant. Give the file "
       "as \"mask\", and set \"segment\" to one of: {}.",
-      fmt::join(labels, " or "), listed(names));
+      fmt::join(labels, " or "), list_of(names, kMaxListedWords));
 }
 
 Choice choose(std::size_t region, const RegionEntry& entry, const Segmentation& file) {
@@ -88,8 +85,7 @@ Choice choose(std::size_t region, const RegionEntry& entry, const Segmentation& 
   if (!selection.labels.empty())
     return {region, has_layers ? layer_of_labels(entry, file.segments) : 0, selection.labels};
 
-  std::vector<std::string> names(file.segments.size());
-  std::ranges::transform(file.segments, names.begin(), &NamedSegment::name);
+  const std::vector<std::string> names = names_of(file.segments);
   if (!selection.segment && !has_layers && matching_names(names, entry.name).empty()) return {region, 0, {}};
   if (names.empty())
     throw InputError(entry.where, R"({} names no segments. Use "label" in place of "segment".)",
@@ -114,7 +110,7 @@ std::vector<float> labels_taken(const RegionEntry& entry, const std::vector<floa
         entry.where, "{} is empty: {} has {}, only {}. Check the file, or remove the region.",
         in_quotes(entry.name), file,
         wanted.empty() ? "nothing marked" : fmt::format("no label {}", fmt::join(wanted, " or ")),
-        listed(present));
+        list_of(present, kMaxListedWords));
   }
   if (wanted.empty() && taken.size() > 1) {
     notes.push_back(fmt::format("{}: the mask has {} labels, and all count. \"label\" picks one.",
@@ -145,6 +141,55 @@ Mask centres_in(const Image& image, const Choice& choice, const Grid& grid) {
   return voxels_where(grid, [&](std::size_t voxel) {
     return choice.labels.empty() ? labels[voxel] > 0 : std::ranges::count(choice.labels, labels[voxel]) > 0;
   });
+}
+
+bool lies_in(const BoxShape& box, const Grid& grid) {
+  const double margin_cm = 0.02 * std::ranges::min(grid.voxel_cm);
+  return overlap_of(grown(bounds_of(grid), margin_cm), box) == Held::kWhole;
+}
+
+FoundRegion find_shape(const Shape& shape, const Grid& grid) {
+  return {choose_voxels(coverage_of(shape, grid), grid), volume_cm3(shape)};
+}
+
+FoundRegion find_contours(const ContourStack& stack, const Grid& grid) {
+  const double own_cm3 = stack.volume_cm3();
+  Mask centres = stack.mask_on(grid);
+  if (centres_suffice(centres, own_cm3, grid)) return {{std::move(centres), own_cm3}, own_cm3};
+  const BoxShape bounds = stack.bounds();
+  const Coverage coverage =
+      sampled_coverage([&](const Grid& fine) { return stack.mask_on(fine); }, bounds, grid);
+  return {choose_voxels(coverage, grid, lies_in(bounds, grid) ? std::optional(own_cm3) : std::nullopt),
+          own_cm3};
+}
+
+/// Sets those of `found` that have labels in the image. A few passes serve them all.
+void find_labels(const Image& image, const std::multimap<float, std::size_t>& regions_of_label,
+                 const Grid& grid, std::span<FoundRegion> found) {
+  const std::map<float, double> label_cm3 = label_volumes_cm3(image.lattice, image.values);
+  for (const auto& [label, region] : regions_of_label) found[region].own_cm3 += label_cm3.at(label);
+  constexpr float kOutside = -1;
+  const std::vector<float> centres = sample_at_centres(image, grid, kOutside);
+  for_each_stretch(centres, [&](float label, std::size_t first, std::size_t count) {
+    for (auto [at, last] = regions_of_label.equal_range(label); at != last; ++at)
+      found[at->second].voxels.mask.add(first, count);
+  });
+
+  const bool are_centres_exact = shares_voxels(image.lattice, grid);
+  std::multimap<float, std::size_t> unsettled;
+  std::set<std::size_t> unsettled_regions;
+  for (const auto& [label, region] : regions_of_label) {
+    auto& [voxels, own_cm3] = found[region];
+    voxels.in_grid_cm3 = double(voxels.mask.voxel_count()) * grid.voxel_volume_cm3();
+    if (are_centres_exact || centres_suffice(voxels.mask, own_cm3, grid)) continue;
+    unsettled.emplace(label, region);
+    unsettled_regions.insert(region);
+  }
+  if (unsettled.empty()) return;
+  const std::vector<Coverage> coverages =
+      coverage_of_labels(image.lattice, image.values, unsettled, found.size(), grid);
+  for (const std::size_t region : unsettled_regions)
+    found[region].voxels = choose_voxels(coverages[region], grid);
 }
 
 /// One pass over the grid serves all the regions of a layer.
@@ -198,6 +243,32 @@ std::vector<FoundRegion> find_voxels(const std::vector<RegionEntry>& entries, co
       find_in_layer(read_image(file.layers[layer]), path, choices, entries, grid, found, hot, notes);
   }
   return found;
+}
+
+std::optional<Shape> shape_of(const Volume& volume) {
+  const auto& [u, v, w] = volume.step_cm;
+  const Point& centre = volume.origin_cm;
+  if (volume.form == VolumeForm::kCylinder)
+    return CylinderShape{minus(centre, w), plus(centre, w), length(u)};
+  const Point size = {u[0], v[1], w[2]};
+  if (volume.form == VolumeForm::kBall) return EllipsoidShape{centre, size};
+  if (volume.activity.size() > 1) return std::nullopt;
+  return BoxShape{minus(centre, scaled(size, 0.5)), plus(centre, scaled(size, 0.5))};
+}
+
+/// If a volume source has the shape of a region, it is made to fill that region's voxels. Otherwise part of
+/// it would lie in voxels that the region does not have, and the region's dose would be low.
+/// Returns whether there is such a region.
+bool fill_region_of_same_shape(Source& source, std::span<const Shape> regions, const Grid& grid) {
+  const auto shape = source.volume() ? shape_of(*source.volume()) : std::nullopt;
+  if (!shape || !lies_in(bounds_of(*shape), grid)) return false;
+  const auto region =
+      std::ranges::find_if(regions, [&](const Shape& other) { return are_same(*shape, other); });
+  if (region == regions.end()) return false;
+  const RegionVoxels voxels = find_shape(*region, grid).voxels;
+  if (voxels.inside_share < 1)
+    source.kind = VolumeSource{std::make_shared<const Volume>(volume_of(voxels.mask, grid))};
+  return true;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -14,14 +15,9 @@ namespace {
 constexpr float kSliverShare = 2e-4F;  // Of a voxel: so little is the rounding of a file's positions.
 constexpr double kSampledRows = 1e5;
 
-/// The voxels that a box meets, from `low` up to `high`.
-struct IndexRange {
-  std::array<int, 3> low{};
-  std::array<int, 3> high{};
-};
-
-IndexRange voxels_in(const BoxShape& box, const Grid& grid) {
-  IndexRange range;
+/// The voxels that a box meets.
+Block voxels_in(const BoxShape& box, const Grid& grid) {
+  Block range;
   for (std::size_t i = 0; i < 3; ++i) {
     const auto place = [&](double cm) {
       return std::clamp<double>((cm - grid.corner_cm[i]) / grid.voxel_cm[i], 0, grid.shape[i]);
@@ -30,10 +26,6 @@ IndexRange voxels_in(const BoxShape& box, const Grid& grid) {
     range.high[i] = static_cast<int>(std::ceil(place(box.max_cm[i])));
   }
   return range;
-}
-
-std::uint32_t index_of(int x, int y, int z, const Grid& grid) {
-  return static_cast<std::uint32_t>((std::size_t(z) * grid.shape[1] + y) * grid.shape[0] + x);
 }
 
 Point centre_of(const std::array<int, 3>& indices, const Grid& grid) {
@@ -59,7 +51,7 @@ std::vector<int> count_points(const Mask& inside, std::uint32_t voxels, std::uin
       run = {run.first + count, run.count - count};
     }
   }
-  for (std::size_t x = 1; x < counts.size(); ++x) counts[x] += counts[x - 1];
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
   return counts;
 }
 
@@ -80,7 +72,7 @@ void for_each_run(const Lattice& lattice, std::span<const float> labels, Visit v
 /// The box along the world's axes round the image's voxels that have one of the labels.
 std::optional<BoxShape> bounds_of_labels(const Lattice& lattice, std::span<const float> labels,
                                          const std::multimap<float, std::size_t>& solids_of_label) {
-  IndexRange range{lattice.shape, {}};
+  Block range{lattice.shape, {}};
   for_each_run(lattice, labels, [&](float label, const auto& low, const auto& high) {
     if (!solids_of_label.contains(label)) return;
     for (std::size_t i = 0; i < 3; ++i) {
@@ -89,16 +81,10 @@ std::optional<BoxShape> bounds_of_labels(const Lattice& lattice, std::span<const
     }
   });
   if (range.high[0] == 0) return std::nullopt;
-  BoxShape box{lattice.origin_cm, lattice.origin_cm};
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    for (std::size_t i = 0; i < 3; ++i) {
-      const double from = lattice.face(axis, range.low[axis]) * lattice.step_cm[axis][i];
-      const double to = lattice.face(axis, range.high[axis]) * lattice.step_cm[axis][i];
-      box.min_cm[i] += std::min(from, to);
-      box.max_cm[i] += std::max(from, to);
-    }
-  }
-  return box;
+  const auto corner = [&](const std::array<int, 3>& at) {
+    return Point{lattice.face(0, at[0]), lattice.face(1, at[1]), lattice.face(2, at[2])};
+  };
+  return bounds_of(lattice, corner(range.low), corner(range.high));
 }
 
 /// The solids' shares of one voxel of the grid after another.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "sim/setup/solids/shape.h"
+
 namespace voxdose {
 namespace {
 
@@ -31,12 +33,9 @@ Extent reach_of(const Lattice& lattice, const Point& voxel_cm) {
                            std::abs(s.zx + s.zy * s.yx) * voxel_cm[0] + std::abs(s.zy) * voxel_cm[1] +
                                std::abs(s.zy * s.yv - v[2]) * v_width +
                                std::abs(s.zt - t[2]) * widest(lattice, s.axis[2])};
-  Extent extent = extent_of(lattice);
-  for (std::size_t i = 0; i < 3; ++i) {
-    extent.low_cm[i] -= spread_cm[i] / 2;
-    extent.high_cm[i] += spread_cm[i] / 2;
-  }
-  return extent;
+  const BoxShape box = bounds_of(lattice);
+  const Point margin_cm = points::scaled(spread_cm, 0.5);
+  return {points::minus(box.min_cm, margin_cm), points::plus(box.max_cm, margin_cm)};
 }
 
 /// The grid has faces through `anchor_cm`.
@@ -55,16 +54,8 @@ std::optional<Grid> cover(const Extent& extent, const Point& voxel_cm, const Poi
 }  // namespace
 
 Extent extent_of(const Lattice& lattice) {
-  Extent extent{lattice.origin_cm, lattice.origin_cm};
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    for (std::size_t i = 0; i < 3; ++i) {
-      const double first = lattice.face(axis, 0) * lattice.step_cm[axis][i];
-      const double last = lattice.face(axis, lattice.shape[axis]) * lattice.step_cm[axis][i];
-      extent.low_cm[i] += std::min(first, last);
-      extent.high_cm[i] += std::max(first, last);
-    }
-  }
-  return extent;
+  const BoxShape box = bounds_of(lattice);
+  return {box.min_cm, box.max_cm};
 }
 
 bool is_regular(const Lattice& lattice) {

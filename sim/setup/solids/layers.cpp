@@ -32,12 +32,6 @@ struct Stack {
   }
 };
 
-/// The voxels from `low` up to `high`.
-struct Block {
-  std::array<int, 3> low{};
-  std::array<int, 3> high{};
-};
-
 struct Plane {
   std::size_t axis = 0;
   double at_cm = 0;
@@ -88,10 +82,6 @@ class LayerFinder {
     Point cell_cm{};  ///< The largest cell in which a few lines follow the shape's surface.
   };
 
-  [[nodiscard]] std::size_t index_of(int x, int y, int z) const {
-    return (std::size_t(z) * grid_->shape[1] + y) * grid_->shape[0] + x;
-  }
-
   [[nodiscard]] Stack narrowed(const Stack& outer, const BoxShape& box) const {
     Stack stack{outer.under, {}};
     for (const std::uint32_t layer : outer.cutting) {
@@ -110,12 +100,12 @@ class LayerFinder {
     if (layer == kBaseLayer) return;
     for (int z = block.low[2]; z < block.high[2]; ++z) {
       for (int y = block.low[1]; y < block.high[1]; ++y)
-        visitor_->filled(layer, index_of(block.low[0], y, z), block.high[0] - block.low[0]);
+        visitor_->filled(layer, index_of(block.low[0], y, z, *grid_), block.high[0] - block.low[0]);
     }
   }
 
   void visit_voxel(const Block& block, const BoxShape& box, const Stack& exact) {
-    const std::size_t voxel = index_of(block.low[0], block.low[1], block.low[2]);
+    const std::size_t voxel = index_of(block.low[0], block.low[1], block.low[2], *grid_);
     Stack stack{exact.under, {}};
     for (const std::uint32_t layer : exact.cutting) {
       const auto found = rounded_->find({voxel, layer});

@@ -2,6 +2,7 @@
 
 // The share of each voxel that each of several shapes fills, when later shapes paint over earlier ones.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,6 +13,16 @@
 #include "sim/setup/solids/shape.h"
 
 namespace voxdose {
+
+/// The voxels from `low` up to `high`.
+struct Block {
+  std::array<int, 3> low{};
+  std::array<int, 3> high{};
+};
+
+inline std::uint32_t index_of(int x, int y, int z, const Grid& grid) {
+  return static_cast<std::uint32_t>((std::size_t(z) * grid.shape[1] + y) * grid.shape[0] + x);
+}
 
 struct LayerShare {
   std::uint32_t layer = kBaseLayer;

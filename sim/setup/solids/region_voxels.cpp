@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hashing/portability.h"
+#include "sim/setup/solids/layers.h"
 
 namespace voxdose {
 namespace {
@@ -118,13 +119,9 @@ std::vector<bool> apportion(const Coverage& coverage, const Grid& grid, std::siz
 }  // namespace
 
 RegionVoxels choose_voxels(const Coverage& coverage, const Grid& grid, std::optional<double> in_grid_cm3) {
-  RegionVoxels region{.mask = {},
-                      .in_grid_cm3 = in_grid_cm3.value_or(coverage.voxels() * grid.voxel_volume_cm3())};
-  if (coverage.cut.empty()) {
-    region.mask = coverage.whole;
-    return region;
-  }
-  const double voxels = region.in_grid_cm3 / grid.voxel_volume_cm3();
+  const double solid_cm3 = in_grid_cm3.value_or(coverage.voxels() * grid.voxel_volume_cm3());
+  if (coverage.cut.empty()) return {coverage.whole, solid_cm3};
+  const double voxels = solid_cm3 / grid.voxel_volume_cm3();
   auto inside = static_cast<double>(coverage.whole.voxel_count());
   std::vector<bool> is_taken;
   if (centres_fit(coverage, grid, voxels)) {
@@ -141,6 +138,7 @@ RegionVoxels choose_voxels(const Coverage& coverage, const Grid& grid, std::opti
     inside += coverage.cut[i].share;
   }
   std::ranges::sort(runs, {}, &VoxelRun::first);
+  RegionVoxels region{{}, solid_cm3};
   for (const VoxelRun& run : runs) region.mask.add(run.first, run.count);
   region.inside_share = inside / double(region.mask.voxel_count());
   return region;
@@ -168,11 +166,11 @@ Volume volume_of(const Mask& mask, const Grid& grid) {
     volume.step_cm[i][i] = grid.voxel_cm[i];
     volume.shape[i] = high[i] - low[i];
   }
-  volume.activity.assign(Grid{.shape = volume.shape}.voxel_count(), 0);
+  const Grid held{.shape = volume.shape};
+  volume.activity.assign(held.voxel_count(), 0);
   mask.for_each_voxel([&](std::size_t voxel) {
     const auto [x, y, z] = indices_of(voxel, grid);
-    volume.activity[(std::size_t(z - low[2]) * volume.shape[1] + (y - low[1])) * volume.shape[0] +
-                    (x - low[0])] = 1;
+    volume.activity[index_of(x - low[0], y - low[1], z - low[2], held)] = 1;
   });
   return volume;
 }

@@ -95,6 +95,25 @@ BoxShape bounds_of(const Grid& grid) {
   return box;
 }
 
+BoxShape bounds_of(const Lattice& lattice) {
+  const auto [nx, ny, nz] = lattice.shape;
+  return bounds_of(lattice, {lattice.face(0, 0), lattice.face(1, 0), lattice.face(2, 0)},
+                   {lattice.face(0, nx), lattice.face(1, ny), lattice.face(2, nz)});
+}
+
+BoxShape bounds_of(const Lattice& lattice, const Point& low, const Point& high) {
+  BoxShape box{lattice.origin_cm, lattice.origin_cm};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      const double from = low[axis] * lattice.step_cm[axis][i];
+      const double to = high[axis] * lattice.step_cm[axis][i];
+      box.min_cm[i] += std::min(from, to);
+      box.max_cm[i] += std::max(from, to);
+    }
+  }
+  return box;
+}
+
 BoxShape grown(BoxShape box, double margin_cm) {
   const Point margin = {margin_cm, margin_cm, margin_cm};
   return {minus(box.min_cm, margin), plus(box.max_cm, margin)};

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "sim/core/grid.h"
+#include "sim/core/lattice.h"
 #include "sim/core/point.h"
 
 namespace voxdose {
@@ -33,6 +33,9 @@ using Shape = std::variant<BoxShape, EllipsoidShape, CylinderShape>;
 
 BoxShape bounds_of(const Shape& shape);
 BoxShape bounds_of(const Grid& grid);
+/// The box along the world's axes that holds all the lattice's voxels, or the part between two coordinates.
+BoxShape bounds_of(const Lattice& lattice);
+BoxShape bounds_of(const Lattice& lattice, const Point& low, const Point& high);
 BoxShape grown(BoxShape box, double margin_cm);
 double volume_cm3(const Shape& shape);
 
