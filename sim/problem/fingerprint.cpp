@@ -11,12 +11,12 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
-#include <ranges>
-
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <variant>
+
 #include "sim/problem/phase_space.h"
 
 namespace voxdose {
@@ -129,8 +129,7 @@ class Hasher {
 
   void add(const Spectrum& spectrum) {
     const auto& [bins, sigma] = spectrum;
-    double total = 0;
-    for (const SpectrumBin& bin : bins) total += bin.weight;
+    const double total = total_weight(spectrum);
     add_all(bins.size(), sigma);
     for (const auto& [low, high, weight] : bins) add_all(low, high, total > 0 ? weight / total : 0);
   }

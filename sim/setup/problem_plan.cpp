@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "sim/setup/phantom/walls.h"
-#include "sim/setup/solids/covering_grid.h"
-
 namespace voxdose {
 namespace {
 
@@ -19,11 +16,11 @@ bool has_metal_among_shapes(const PhantomPlan& plan, const MatterImage* image) {
 
 bool cuts_image(const PhantomPlan& plan) {
   if (!plan.image) return false;
-  const Extent image = extent_of(plan.image->lattice);
+  const BoxShape image = bounds_of(plan.image->lattice);
   const BoxShape grid = bounds_of(plan.grid);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const double cut_cm =
-        std::max(grid.min_cm[axis] - image.low_cm[axis], image.high_cm[axis] - grid.max_cm[axis]);
+        std::max(grid.min_cm[axis] - image.min_cm[axis], image.max_cm[axis] - grid.max_cm[axis]);
     if (cut_cm > plan.grid.voxel_cm[axis] / 2) return true;
   }
   return false;

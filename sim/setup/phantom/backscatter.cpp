@@ -12,6 +12,7 @@
 #include "sim/physics/photon/tables.h"
 #include "sim/physics/spectra/spectrum.h"
 #include "sim/setup/phantom/scene.h"
+#include "sim/source/rays.h"
 
 namespace voxdose {
 namespace {

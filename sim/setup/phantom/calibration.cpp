@@ -64,22 +64,14 @@ constexpr std::array<Tissue, 24> kTissues = {{
 }  // namespace
 
 void DensityCurve::add(double hu, double density_g_cm3, std::string_view where) {
-  check_rising(hu_, hu, where);
+  check_rising(points_.x, hu, where);
   if (density_g_cm3 == 0) density_g_cm3 = kAirGCm3;
   if (const bool fits = density_g_cm3 >= kMinDensityGCm3 && density_g_cm3 <= kMaxDensityGCm3; !fits) {
     throw InputError(where, "the density at {:g} HU is {:g}. Give it in g/cm3, from {:g} to {:g}.", hu,
                      density_g_cm3, kMinDensityGCm3, kMaxDensityGCm3);
   }
-  hu_.push_back(hu);
-  density_g_cm3_.push_back(density_g_cm3);
-}
-
-double DensityCurve::density_g_cm3(double hu) const {
-  if (hu <= hu_.front()) return density_g_cm3_.front();
-  if (hu >= hu_.back()) return density_g_cm3_.back();
-  const auto above = static_cast<std::size_t>(std::ranges::upper_bound(hu_, hu) - hu_.begin());
-  return std::lerp(density_g_cm3_[above - 1], density_g_cm3_[above],
-                   (hu - hu_[above - 1]) / (hu_[above] - hu_[above - 1]));
+  points_.x.push_back(hu);
+  points_.y.push_back(density_g_cm3);
 }
 
 void MaterialBands::add(double hu, Material material, std::string_view where) {

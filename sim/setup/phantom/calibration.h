@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/physics/matter/material.h"
+#include "sim/problem/source.h"
 
 namespace voxdose {
 
@@ -21,12 +22,11 @@ class DensityCurve {
   /// often give for -1000 HU, is taken as air's.
   void add(double hu, double density_g_cm3, std::string_view where);
 
-  [[nodiscard]] double density_g_cm3(double hu) const;
-  [[nodiscard]] const std::vector<double>& hu() const { return hu_; }
+  [[nodiscard]] double density_g_cm3(double hu) const { return value_at(points_, hu); }
+  [[nodiscard]] const std::vector<double>& hu() const { return points_.x; }
 
  private:
-  std::vector<double> hu_;
-  std::vector<double> density_g_cm3_;
+  Curve points_;
 };
 
 /// Each material applies from its CT number up to the next one's. The first also applies below its own.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "sim/setup/phantom/phantom_plan.h"
 #include "sim/setup/phantom/scene.h"
+#include "sim/source/rays.h"
 
 namespace voxdose {
 namespace {
@@ -20,9 +22,60 @@ constexpr std::size_t kMaxRays = 2000;  // For one source.
 constexpr std::size_t kMinRays = 16;
 constexpr double kNotableShare = 0.01;  // Of a source's particles.
 constexpr double kBesideCm = 1;
+constexpr double kFarCm = 1e6;
 constexpr double kAroundStartCm = 1;
 constexpr double kNotableScatter = 0.02;
 constexpr double kNotableShapeScatter = 0.1;  // Under beams, shapes often pass the grid only to fill it.
+
+/// The matter that a sample of a source's particles would cross, and that transport skips.
+struct SkippedMatter {
+  double share = 0;       ///< The particles that skip matter, over those that enter the grid.
+  double mean_g_cm2 = 0;  ///< Over the particles that skip matter.
+};
+
+/// `matter_of` takes a ray and the place where it enters the grid, if it does.
+template <class MatterOf>
+SkippedMatter skipped_by(const Grid& grid, std::span<const Ray> rays, MatterOf matter_of) {
+  double entering = 0;
+  double skipping = 0;
+  double sum_g_cm2 = 0;
+  for (const Ray& ray : rays) {
+    const auto entry_cm = entry_point_cm(ray, grid);
+    if (entry_cm) entering += ray.weight;
+    const double skipped_g_cm2 = matter_of(ray, entry_cm);
+    if (skipped_g_cm2 > 0) skipping += ray.weight;
+    sum_g_cm2 += ray.weight * skipped_g_cm2;
+  }
+  if (skipping == 0 || entering == 0) return {};
+  return {skipping / entering, sum_g_cm2 / skipping};
+}
+
+/// Finds the matter between the start of each ray and the grid.
+SkippedMatter skipped_on_the_way_in(const Scene& scene, const Grid& grid, std::span<const Ray> rays) {
+  return skipped_by(grid, rays, [&](const Ray& ray, const std::optional<Point>& entry_cm) {
+    return entry_cm ? scene.matter_g_cm2(ray.start_cm, minus(*entry_cm, ray.start_cm)) : 0;
+  });
+}
+
+/// Finds the matter on the rays that miss the grid, where they pass within kBesideCm of it.
+SkippedMatter skipped_beside(const Scene& scene, const Grid& grid, std::span<const Ray> rays) {
+  const Shape surroundings = grown(bounds_of(grid), kBesideCm);
+  return skipped_by(grid, rays, [&](const Ray& ray, const std::optional<Point>& entry_cm) {
+    const Point span_cm = scaled(ray.direction, kFarCm);
+    const auto [from, to] = chord_of(surroundings, ray.start_cm, span_cm);
+    if (entry_cm || from >= to) return 0.0;
+    return scene.matter_g_cm2(plus(ray.start_cm, scaled(span_cm, from)), scaled(span_cm, to - from));
+  });
+}
+
+/// Finds the matter within `reach_cm` behind the start of each ray.
+SkippedMatter skipped_behind(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
+                             double reach_cm) {
+  return skipped_by(grid, rays, [&](const Ray& ray, const std::optional<Point>& entry_cm) {
+    return entry_cm ? scene.matter_g_cm2(ray.start_cm, scaled(ray.direction, -std::min(reach_cm, kFarCm)))
+                    : 0;
+  });
+}
 
 /// Whether the source's particles start in a plane that the user chose, and so stand for a beam that comes
 /// from afar.
@@ -106,8 +159,7 @@ void check_cut_matter(const PhantomPlan& plan, const MatterImage* image, const P
           entry.where,
           fmt::format("the grid cuts off matter on the way in from this source: {}.", describe(skipped)),
           remedy, notes);
-    } else if (is_external && is_body_cut &&
-               skipped_beside(beyond, grid, rays, kBesideCm).share >= kNotableShare) {
+    } else if (is_external && is_body_cut && skipped_beside(beyond, grid, rays).share >= kNotableShare) {
       plan.allow.cropping.require(
           entry.where,
           "the grid cuts off matter that this beam irradiates beside it, so the dose would "

@@ -1,19 +1,32 @@
 #include "sim/setup/phantom/painting.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "sim/core/input_error.h"
 #include "sim/setup/phantom/blends.h"
-#include "sim/setup/phantom/walls.h"
 #include "sim/setup/solids/layers.h"
 #include "sim/setup/solids/region_voxels.h"
+#include "sim/source/rays.h"
 
 namespace voxdose {
 namespace {
 
+using namespace points;
+
 constexpr double kBlendTolerance = 0.005;
 constexpr double kSameSurfaceShare = 0.02;  // Of a voxel.
+constexpr double kLeastWidthVoxels = 2;
+constexpr double kLeastCosine = 0.9;
+constexpr double kSnapShare = 1e-4;  // Of a voxel.
+constexpr double kRoundingShare = 1e-9;
+constexpr std::size_t kRays = 64;
+constexpr int kLines = 8;  // Along each side of a column.
 
 /// Does nothing unless the region lies in the shape.
 void round_to_region(std::uint32_t layer, const Coverage& shape, const Coverage& region, const Grid& grid,
@@ -51,7 +64,165 @@ RoundedVoxels round_to_regions(std::span<const FilledShape> shapes, std::span<co
   return rounded;
 }
 
+/// The walls of metal blocks and of their openings, where they run along the beams.
+///
+/// A column of voxels that is one fifth lead stops as much of a beam as one of solid lead may. So blends
+/// along a wall would narrow an opening, and widen a block, by up to a voxel on each side.
+///
+/// This fills each column of voxels that a wall cuts with the matter on one line through that column. The
+/// lines are chosen to keep the wall's mass, and so the area of an opening.
+class Walls {
+ public:
+  using Painter = decltype(LayerVisitor::shared);
+
+  /// Borrows the shapes, their densities and the phantom that lies under them.
+  Walls(std::span<const Shape> shapes, std::span<const double> densities_g_cm3, const Phantom& base,
+        std::size_t axis)
+      : shapes_(shapes),
+        densities_g_cm3_(densities_g_cm3),
+        base_(&base),
+        axis_(axis),
+        across_{(axis + 1) % 3, (axis + 2) % 3} {}
+
+  /// Whether a wall cuts the voxel, which is then kept for `paint`.
+  bool take(std::size_t voxel, std::span<const LayerShare> shares) {
+    const auto density_of = [&](const LayerShare& part) { return density_g_cm3(part.layer, voxel); };
+    const auto [lightest, densest] = std::ranges::minmax(shares, {}, density_of);
+    if (density_of(densest) - density_of(lightest) < kLeastWallStepGCm3) return false;
+    if (densest.layer != kBaseLayer && !is_wide(shapes_[densest.layer])) return false;
+
+    const Grid& grid = base_->grid;
+    WallVoxel cut;
+    cut.index = voxel;
+    const std::array<int, 3> place = indices_of(voxel, grid);
+    for (std::size_t i = 0; i < 3; ++i) {
+      cut.box.min_cm[i] = grid.corner_cm[i] + place[i] * grid.voxel_cm[i];
+      cut.box.max_cm[i] = cut.box.min_cm[i] + grid.voxel_cm[i];
+    }
+    for (const LayerShare& part : shares) {
+      cut.density_g_cm3 += part.share * density_of(part);
+      if (part.layer != kBaseLayer) cut.layers.push_back(part.layer);
+    }
+    const auto has_wall = [&](std::uint32_t layer) { return has_wall_in(shapes_[layer], cut.box); };
+    if (std::ranges::none_of(cut.layers, has_wall)) return false;
+    std::ranges::sort(cut.layers);
+    columns_[{place[across_[0]], place[across_[1]]}].push_back(std::move(cut));
+    return true;
+  }
+
+  /// Hands each voxel that was kept to the painter, with its new shares. It walks along each wall, so that
+  /// one column's mass error is made up by its neighbours.
+  void paint(const Painter& painter) {
+    while (!columns_.empty()) {
+      double owed_g_cm3 = 0;
+      std::vector ahead = {columns_.begin()->first};
+      while (!ahead.empty()) {
+        const auto [u, v] = ahead.back();
+        ahead.pop_back();
+        const auto column = columns_.extract({u, v});
+        if (!column) continue;
+        owed_g_cm3 = paint_column(column.mapped(), owed_g_cm3, painter);
+        ahead.insert(ahead.end(), {{u - 1, v - 1}, {u + 1, v - 1}, {u + 1, v + 1}, {u - 1, v + 1}});
+        ahead.insert(ahead.end(), {{u - 1, v}, {u, v - 1}, {u + 1, v}, {u, v + 1}});
+      }
+    }
+  }
+
+ private:
+  struct WallVoxel {
+    std::size_t index = 0;
+    BoxShape box;
+    std::vector<std::uint32_t> layers;  ///< In the order of painting, without the base.
+    double density_g_cm3 = 0;           ///< The mean density of its true contents.
+  };
+  using Column = std::vector<WallVoxel>;
+
+  [[nodiscard]] double density_g_cm3(std::uint32_t layer, std::size_t voxel) const {
+    return layer == kBaseLayer ? base_->density_g_cm3[voxel] : densities_g_cm3_[layer];
+  }
+
+  [[nodiscard]] bool is_wide(const Shape& shape) const {
+    const BoxShape bounds = bounds_of(shape);
+    return std::ranges::all_of(across_, [&](std::size_t i) {
+      return bounds.max_cm[i] - bounds.min_cm[i] >= kLeastWidthVoxels * base_->grid.voxel_cm[i];
+    });
+  }
+
+  [[nodiscard]] bool has_wall_in(const Shape& shape, BoxShape box) const {
+    if (std::isfinite(bend_radii_cm(shape)[axis_])) return false;
+    const BoxShape bounds = bounds_of(shape);
+    box.min_cm[axis_] = std::lerp(bounds.min_cm[axis_], bounds.max_cm[axis_], 0.25);
+    box.max_cm[axis_] = std::lerp(bounds.min_cm[axis_], bounds.max_cm[axis_], 0.75);
+    for (const std::size_t i : across_) {
+      box.min_cm[i] += kSnapShare * base_->grid.voxel_cm[i];
+      box.max_cm[i] -= kSnapShare * base_->grid.voxel_cm[i];
+    }
+    return overlap_of(shape, box) == Held::kPart;
+  }
+
+  void find_shares(const WallVoxel& voxel, int line) {
+    const Point& size = base_->grid.voxel_cm;
+    const int row = line / kLines;
+    const int step = line % kLines;
+    // The lattice of lines is slanted, so that no two have the same place along either axis.
+    Point start = voxel.box.min_cm;
+    start[across_[0]] += (row + (step + 0.5) / kLines) / kLines * size[across_[0]];
+    start[across_[1]] += (step + 1 - (row + 0.5) / kLines) / kLines * size[across_[1]];
+    Point span{};
+    span[axis_] = size[axis_];
+    divide_segment(shapes_, voxel.layers, start, span, stretches_);
+    shares_.clear();
+    for (const auto& [layer, stretch] : stretches_) {
+      if (const double share = stretch.to - stretch.from; share > kRoundingShare)
+        shares_.push_back({layer, share});
+    }
+  }
+
+  /// Takes the mass error of earlier columns, as a sum of densities, and returns the error after this one.
+  double paint_column(const Column& column, double owed_g_cm3, const Painter& painter) {
+    for (const WallVoxel& voxel : column) owed_g_cm3 += voxel.density_g_cm3;
+    int best_line = 0;
+    double least_left = HUGE_VAL;
+    for (int line = 0; line < kLines * kLines; ++line) {
+      double left = owed_g_cm3;
+      for (const WallVoxel& voxel : column) {
+        find_shares(voxel, line);
+        for (const auto& [layer, share] : shares_) left -= share * density_g_cm3(layer, voxel.index);
+      }
+      if (std::abs(left) < std::abs(least_left)) std::tie(best_line, least_left) = std::pair(line, left);
+    }
+    for (const WallVoxel& voxel : column) {
+      find_shares(voxel, best_line);
+      painter(voxel.index, shares_);
+    }
+    return least_left;
+  }
+
+  std::span<const Shape> shapes_;
+  std::span<const double> densities_g_cm3_;
+  const Phantom* base_;
+  std::size_t axis_;
+  std::array<std::size_t, 2> across_;
+  std::map<std::pair<int, int>, Column> columns_;
+  std::vector<LayerChord> stretches_;
+  std::vector<LayerShare> shares_;
+};
+
 }  // namespace
+
+std::optional<std::size_t> common_axis(std::span<const Source> sources) {
+  std::optional<std::size_t> common;
+  for (const Source& source : sources) {
+    const std::vector<Ray> rays = sample_rays(source, kRays);
+    Point sum{};
+    for (const Ray& ray : rays) sum = plus(sum, ray.direction);
+    const auto* longest = std::ranges::max_element(sum, {}, [](double part) { return std::abs(part); });
+    const auto axis = static_cast<std::size_t>(longest - sum.data());
+    if (std::abs(*longest) <= kLeastCosine * double(rays.size()) || common.value_or(axis) != axis) return {};
+    common = axis;
+  }
+  return common;
+}
 
 std::size_t paint(std::span<const FilledShape> shapes, std::span<const Shape> regions,
                   std::optional<std::size_t> beam_axis, Phantom& phantom) {

@@ -24,13 +24,19 @@ inline bool follows_its_region(const FilledShape& filled) {
   return filled.density_g_cm3 < kDensestGasGCm3 || !is_slab(filled.shape);
 }
 
+/// The step in density that makes a wall: steel against water, but not bone or aluminium against air.
+inline constexpr double kLeastWallStepGCm3 = 4;
+
+/// The axis of the world that all sources point along, if there is one.
+std::optional<std::size_t> common_axis(std::span<const Source> sources);
+
 /// Paints the shapes in order. Each voxel gets the mass that they put in it, and a blend of their materials.
 ///
 /// A region is made of whole voxels, so a blend at its surface would give it the dose of the matter around.
 /// A shape is therefore painted in the whole voxels of a region of the same shape, and so is a cavity of gas
 /// where any region lies in it. Slabs of denser matter are not, since they must keep their thickness.
 ///
-/// Metal walls along `beam_axis`, the sources' `common_axis`, take whole columns of voxels; see walls.h.
+/// Metal walls along `beam_axis`, the sources' `common_axis`, take whole columns of voxels; see `Walls`.
 ///
 /// Returns the number of voxels whose blends found no room among the materials.
 std::size_t paint(std::span<const FilledShape> shapes, std::span<const Shape> regions,

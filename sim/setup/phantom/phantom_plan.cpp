@@ -9,7 +9,6 @@
 #include <set>
 
 #include "sim/result/summary.h"
-#include "sim/setup/solids/covering_grid.h"
 
 namespace voxdose {
 namespace {
@@ -19,13 +18,11 @@ constexpr double kResamplingTolerance = 0.1;
 /// A calibration's materials stand for all that lies between them: half the step from soft tissue to bone.
 constexpr double kCtBlendTolerance = 0.35;
 
-void note_resampling(const PhantomImage& file, const MatterImage& image, const Phantom& phantom,
-                     bool has_own_extent, Notes& notes) {
+void note_resampling(const PhantomPlan& plan, const MatterImage& image, const Phantom& phantom,
+                     Notes& notes) {
   const Grid& grid = phantom.grid;
-  const Extent extent = extent_of(image.lattice);
   const bool is_cropped =
-      has_own_extent &&
-      overlap_of(grown(bounds_of(grid), 1e-4), BoxShape{extent.low_cm, extent.high_cm}) != Held::kWhole;
+      plan.is_cropped && overlap_of(grown(bounds_of(grid), 1e-4), bounds_of(image.lattice)) != Held::kWhole;
   const bool is_resampled = !shares_voxels(image.lattice, grid);
   if (!is_resampled && !is_cropped) return;
   std::string_view kind;
@@ -35,7 +32,7 @@ void note_resampling(const PhantomImage& file, const MatterImage& image, const P
   const double kept_g = grid.voxel_volume_cm3() *
                         std::accumulate(phantom.density_g_cm3.begin(), phantom.density_g_cm3.end(), 0.0);
   notes.push_back(fmt::format("{}: its {}voxels are {}{}{}. The grid holds {:.6g} g of its {:.6g} g.",
-                              file.name, kind, is_resampled ? resampled : "",
+                              plan.image->name, kind, is_resampled ? resampled : "",
                               is_resampled && is_cropped ? " and " : "", is_cropped ? "cropped" : "", kept_g,
                               mass_g(image)));
 }
@@ -88,7 +85,7 @@ void note_unblended(std::size_t voxels, const PhantomPlan& plan, Notes& notes) {
 Phantom resampled_phantom(const MatterImage& image, const PhantomPlan& plan, Notes& notes) {
   Blender blender(plan.materials, plan.image->calibration.empty() ? kResamplingTolerance : kCtBlendTolerance);
   Phantom phantom = resample(image, plan.grid, &blender);
-  note_resampling(*plan.image, image, phantom, plan.is_cropped, notes);
+  note_resampling(plan, image, phantom, notes);
   phantom.materials = plan.materials;
   mark_vacuum(phantom, plan.where);
   note_unblended(blender.finish(phantom), plan, notes);

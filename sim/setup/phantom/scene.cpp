@@ -4,8 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "sim/setup/solids/covering_grid.h"
-
 namespace voxdose {
 namespace {
 
@@ -15,24 +13,6 @@ constexpr double kLightestTissueGCm3 = 0.1;
 constexpr double kNegligibleTissueGCm2 = 0.1;
 constexpr double kNegligibleShapeGCm2 = 0.01;
 constexpr int kSteps = 1000;
-constexpr double kFarCm = 1e6;
-
-/// `matter_of` takes a ray and the place where it enters the grid, if it does.
-template <class MatterOf>
-SkippedMatter skipped_by(const Grid& grid, std::span<const Ray> rays, MatterOf matter_of) {
-  double entering = 0;
-  double skipping = 0;
-  double sum_g_cm2 = 0;
-  for (const Ray& ray : rays) {
-    const auto entry_cm = entry_point_cm(ray, grid);
-    if (entry_cm) entering += ray.weight;
-    const double skipped_g_cm2 = matter_of(ray, entry_cm);
-    if (skipped_g_cm2 > 0) skipping += ray.weight;
-    sum_g_cm2 += ray.weight * skipped_g_cm2;
-  }
-  if (skipping == 0 || entering == 0) return {};
-  return {skipping / entering, sum_g_cm2 / skipping};
-}
 
 }  // namespace
 
@@ -40,8 +20,7 @@ Scene::Scene(const MatterImage* image, std::span<const FilledShape> shapes)
     : image_(image), bounds_{{HUGE_VAL, HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL}} {
   if (image) {
     finder_.emplace(image->lattice);
-    const Extent extent = extent_of(image->lattice);
-    bounds_ = image_bounds_ = {extent.low_cm, extent.high_cm};
+    bounds_ = image_bounds_ = bounds_of(image->lattice);
   }
   for (const FilledShape& filled : shapes) {
     layers_.push_back(static_cast<std::uint32_t>(shapes_.size()));
@@ -93,31 +72,6 @@ double Scene::matter_g_cm2(const Point& start_cm, const Point& span_cm) const {
     }
   }
   return tissue > kNegligibleTissueGCm2 || painted > kNegligibleShapeGCm2 ? tissue + painted : 0;
-}
-
-SkippedMatter skipped_on_the_way_in(const Scene& scene, const Grid& grid, std::span<const Ray> rays) {
-  return skipped_by(grid, rays, [&](const Ray& ray, const std::optional<Point>& entry_cm) {
-    return entry_cm ? scene.matter_g_cm2(ray.start_cm, minus(*entry_cm, ray.start_cm)) : 0;
-  });
-}
-
-SkippedMatter skipped_beside(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
-                             double margin_cm) {
-  const Shape surroundings = grown(bounds_of(grid), margin_cm);
-  return skipped_by(grid, rays, [&](const Ray& ray, const std::optional<Point>& entry_cm) {
-    const Point span_cm = scaled(ray.direction, kFarCm);
-    const auto [from, to] = chord_of(surroundings, ray.start_cm, span_cm);
-    if (entry_cm || from >= to) return 0.0;
-    return scene.matter_g_cm2(plus(ray.start_cm, scaled(span_cm, from)), scaled(span_cm, to - from));
-  });
-}
-
-SkippedMatter skipped_behind(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
-                             double reach_cm) {
-  return skipped_by(grid, rays, [&](const Ray& ray, const std::optional<Point>& entry_cm) {
-    return entry_cm ? scene.matter_g_cm2(ray.start_cm, scaled(ray.direction, -std::min(reach_cm, kFarCm)))
-                    : 0;
-  });
 }
 
 }  // namespace voxdose

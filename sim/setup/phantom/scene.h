@@ -10,7 +10,6 @@
 
 #include "sim/setup/phantom/painting.h"
 #include "sim/setup/phantom/resample.h"
-#include "sim/source/rays.h"
 
 namespace voxdose {
 
@@ -39,23 +38,6 @@ class Scene {
   std::vector<std::uint32_t> layers_;
   BoxShape bounds_;
 };
-
-/// The matter that a sample of a source's particles would cross, and that transport skips.
-struct SkippedMatter {
-  double share = 0;       ///< The particles that skip matter, over those that enter the grid.
-  double mean_g_cm2 = 0;  ///< Over the particles that skip matter.
-};
-
-/// Finds the matter between the start of each ray and the grid.
-SkippedMatter skipped_on_the_way_in(const Scene& scene, const Grid& grid, std::span<const Ray> rays);
-
-/// Finds the matter on the rays that miss the grid, where they pass within `margin_cm` of it.
-SkippedMatter skipped_beside(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
-                             double margin_cm);
-
-/// Finds the matter within `reach_cm` behind the start of each ray.
-SkippedMatter skipped_behind(const Scene& scene, const Grid& grid, std::span<const Ray> rays,
-                             double reach_cm);
 
 /// The share of the photon kerma in the grid that comes back from the scene beyond it. It is a mean over the
 /// places where unscattered particles leave their energy. A few photons are followed, with all matter taken

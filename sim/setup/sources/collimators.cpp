@@ -23,9 +23,10 @@ constexpr std::size_t kBeamRaysInAll = 200'000;
 /// Photons are cut at their collimator only outside the grid, where a filter may lie among the voxels. The
 /// air above it scatters few of them.
 void place_photon_collimator(Source& source, const Phantom& phantom, std::size_t rays) {
-  source.beam().is_cut_at_collimator =
-      source.beam().collimator_distance_cm >= kLeastApertureCm &&
-      source.beam().collimator_distance_cm <= clearance_of(source, phantom, 0, rays).to_grid_cm;
+  Beam& beam = source.beam();
+  beam.is_cut_at_collimator =
+      beam.collimator_distance_cm >= kLeastApertureCm &&
+      beam.collimator_distance_cm <= clearance_of(source, phantom, 0, rays).to_grid_cm;
 }
 
 /// An electron field that has a target is formed by an applicator just before it.
@@ -42,9 +43,10 @@ void place_applicator(Source& source, const Phantom& phantom, std::size_t rays) 
 /// What the grid holds above the collimator is passed over, so it may only be air.
 void place_charged_collimator(const SourceEntry& entry, Source& source, const Phantom& phantom,
                               const Material& outside, std::size_t rays) {
+  Beam& beam = source.beam();
   const double max_air_cm = outside.is_vacuum() ? kMaxSkippedAirCm : kMaxLengthCm;
   const Clearance clearance = clearance_of(source, phantom, max_air_cm, rays);
-  if (source.beam().collimator_distance_cm > clearance.to_matter_cm + kCollimatorThicknessCm) {
+  if (beam.collimator_distance_cm > clearance.to_matter_cm + kCollimatorThicknessCm) {
     throw InputError(
         entry.where + "/collimator_distance_cm",
         "the beam meets matter in the grid {:.4g} cm from its source, and a collimator behind that would not "
@@ -54,13 +56,10 @@ void place_charged_collimator(const SourceEntry& entry, Source& source, const Ph
             ? R"( If the matter is air, add "outside": "air" to the phantom.)"
             : "");
   }
-  source.beam().collimator_distance_cm =
-      std::clamp(clearance.to_matter_cm, kMinLengthCm, source.beam().collimator_distance_cm);
-  const bool is_scattered =
-      !outside.is_vacuum() || clearance.to_grid_cm < source.beam().collimator_distance_cm;
-  source.beam().is_cut_at_collimator = is_scattered &&
-                                       source.beam().collimator_distance_cm >= kLeastApertureCm &&
-                                       source.radiations[0].particle != ParticleType::kProton;
+  beam.collimator_distance_cm = std::clamp(clearance.to_matter_cm, kMinLengthCm, beam.collimator_distance_cm);
+  const bool is_scattered = !outside.is_vacuum() || clearance.to_grid_cm < beam.collimator_distance_cm;
+  beam.is_cut_at_collimator = is_scattered && beam.collimator_distance_cm >= kLeastApertureCm &&
+                              source.radiations[0].particle != ParticleType::kProton;
 }
 
 }  // namespace

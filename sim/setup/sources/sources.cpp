@@ -61,32 +61,6 @@ Spectrum spectrum_of_spots(std::span<const Spot> spots) {
   return spectrum;
 }
 
-void check_aim_of(SourceEntry& entry, std::size_t rays, const Grid& grid, Notes& notes) {
-  entry.hitting_share = share_hitting_grid(entry.source, grid, rays);
-  if (entry.hitting_share == 0 && rays < kMaxRays)
-    entry.hitting_share = share_hitting_grid(entry.source, grid, kMaxRays);
-  if (entry.hitting_share == 0) {
-    throw InputError(
-        entry.where,
-        "this source misses the grid ({}). Check its position and direction, and that lengths are in cm.",
-        format_extent(grid));
-  }
-  if (entry.hitting_share < kLowHittingShare) {
-    notes.push_back(fmt::format("{}: only {:.2g}% of this source's particles enter the grid.", entry.where,
-                                100 * entry.hitting_share));
-  }
-  const Shape box = bounds_of(grid);
-  const std::span<const WeightedPoint> positions = entry.source.points();
-  const auto outside = std::ranges::count_if(
-      positions, [&](const WeightedPoint& each) { return !holds(box, each.position_cm); });
-  if (outside > 0 && outside < std::ssize(positions)) {
-    notes.push_back(
-        fmt::format("{}: the grid ({}) leaves out {} of its {} positions, whose particles fly in from there. "
-                    "Check that they are in cm.",
-                    entry.where, format_extent(grid), outside, positions.size()));
-  }
-}
-
 void check_volume(const SourceEntry& entry, const Phantom& phantom, std::size_t samples, Notes& notes) {
   const Lattice lattice = lattice_of(phantom.grid);
   const VoxelFinder finder(lattice);
@@ -193,8 +167,32 @@ std::vector<Source> sources_of(std::span<const SourceEntry> entries) {
 }
 
 void check_aim(std::span<SourceEntry> entries, const Grid& grid, Notes& notes) {
-  for (SourceEntry& entry : entries)
-    check_aim_of(entry, std::min(kMaxRays, kRaysInAll / entries.size()), grid, notes);
+  for (SourceEntry& entry : entries) {
+    const std::size_t rays = std::min(kMaxRays, kRaysInAll / entries.size());
+    entry.hitting_share = share_hitting_grid(entry.source, grid, rays);
+    if (entry.hitting_share == 0 && rays < kMaxRays)
+      entry.hitting_share = share_hitting_grid(entry.source, grid, kMaxRays);
+    if (entry.hitting_share == 0) {
+      throw InputError(
+          entry.where,
+          "this source misses the grid ({}). Check its position and direction, and that lengths are in cm.",
+          format_extent(grid));
+    }
+    if (entry.hitting_share < kLowHittingShare) {
+      notes.push_back(fmt::format("{}: only {:.2g}% of this source's particles enter the grid.", entry.where,
+                                  100 * entry.hitting_share));
+    }
+    const Shape box = bounds_of(grid);
+    const std::span<const WeightedPoint> positions = entry.source.points();
+    const auto outside = std::ranges::count_if(
+        positions, [&](const WeightedPoint& each) { return !holds(box, each.position_cm); });
+    if (outside > 0 && outside < std::ssize(positions)) {
+      notes.push_back(fmt::format(
+          "{}: the grid ({}) leaves out {} of its {} positions, whose particles fly in from there. "
+          "Check that they are in cm.",
+          entry.where, format_extent(grid), outside, positions.size()));
+    }
+  }
 }
 
 void require_particles_in_grid(std::span<const SourceEntry> entries, std::uint64_t histories) {

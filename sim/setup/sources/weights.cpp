@@ -101,7 +101,6 @@ void refuse_unlike_volumes(std::span<const SourceEntry> entries) {
   for (const SourceEntry& entry : entries) {
     if (!entry.source.volume() || entry.source.volume()->lies_in_tissue || entry.has_weight) return;
   }
-  if (entries.size() == 1) return;
   const double first_size = filled_cm3(*entries.front().source.volume());
   for (const SourceEntry& entry : entries.subspan(1)) {
     const double ratio = filled_cm3(*entry.source.volume()) / first_size;
