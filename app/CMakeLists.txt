@@ -1,6 +1,5 @@
 # All but main, so that the Python package can share it.
-add_library(voxdose_app STATIC arguments.cpp command_line.cpp console.cpp launch.cpp machine_share.cpp run.cpp
-  signals.cpp)
+add_library(voxdose_app STATIC arguments.cpp console.cpp launch.cpp signals.cpp)
 target_link_libraries(voxdose_app PUBLIC voxdose_io PRIVATE CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 # From the installed program to voxdose-mpi.so.
 set_source_files_properties(launch.cpp PROPERTIES COMPILE_DEFINITIONS VOXDOSE_MODULE_FOLDER="../lib/voxdose")

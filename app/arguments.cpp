@@ -19,6 +19,7 @@ namespace {
 using namespace options;
 
 constexpr std::uint64_t kMaxCount = std::numeric_limits<std::uint64_t>::max();
+
 void add_stop_rules(CLI::App& run, RunRequest& arguments) {
   const auto store_target = [&](const std::string& text) {
     const auto share = parse_share(text);
@@ -44,8 +45,8 @@ void add_stop_rules(CLI::App& run, RunRequest& arguments) {
 void add_run(CLI::App& app, Arguments& all) {
   RunRequest& arguments = all.run;
   CLI::App& run = *app.add_subcommand("run", "Simulate a configuration and write the dose to an HDF5 file");
-  run.add_option("CONFIG", all.input, "The configuration, in JSON")->required()->type_name("");
-  run.add_option("-o,--output", all.output, "The result file")->required()->type_name("OUT.h5");
+  add_file(run, "CONFIG", all.input, "The configuration, in JSON");
+  add_file(run, "-o,--output", all.output, "The result file", "OUT.h5");
   add_count(run, "--histories", arguments.histories, 1, kMaxCount,
             "How many source particles, such as 1e9; a ceiling with a stop rule, the total with --resume");
   add_stop_rules(run, arguments);
@@ -71,10 +72,8 @@ void add_run(CLI::App& app, Arguments& all) {
 
 void add_merge(CLI::App& app, Arguments& arguments) {
   CLI::App& merge = *app.add_subcommand("merge", "Pool independent runs of one problem, exactly");
-  merge.add_option("RESULTS", arguments.inputs, "Runs with different seeds or ranges of histories")
-      ->required()
-      ->type_name("");
-  merge.add_option("-o,--output", arguments.output, "The pooled result")->required()->type_name("OUT.h5");
+  add_file(merge, "RESULTS", arguments.inputs, "Runs with different seeds or ranges of histories");
+  add_file(merge, "-o,--output", arguments.output, "The pooled result", "OUT.h5");
   merge.add_flag("--overwrite", arguments.overwrite, "Replace the result file if it exists");
   merge.footer(
       "Example:\n  voxdose run plan.json -o part-1.h5 --seed 1\n  voxdose run plan.json -o part-2.h5 --seed "
@@ -84,7 +83,7 @@ void add_merge(CLI::App& app, Arguments& arguments) {
 
 void add_check(CLI::App& app, Arguments& arguments) {
   CLI::App& check = *app.add_subcommand("check", "Check a configuration and describe it, without transport");
-  check.add_option("CONFIG", arguments.input, "The configuration, in JSON")->required()->type_name("");
+  add_file(check, "CONFIG", arguments.input, "The configuration, in JSON");
   CLI::Option* report =
       add_text(check, "--report", arguments.report, "Also draw the beams on the phantom, in this page")
           ->type_name("FILE.html");
@@ -113,7 +112,7 @@ void add_inspect(CLI::App& app, Arguments& all) {
   InspectRequest& arguments = all.inspect;
   CLI::App& inspect =
       *app.add_subcommand("inspect", "Summarise a result, or print its dose at a point or along a line");
-  inspect.add_option("RESULT", all.input, "A file that `voxdose run` wrote")->required()->type_name("");
+  add_file(inspect, "RESULT", all.input, "A file that `voxdose run` wrote");
   CLI::Option* json = inspect.add_flag("--json", arguments.json, "Print JSON");
   CLI::Option* at =
       add_point(inspect, "--at", arguments.at_cm, "The dose at this point, in cm, interpolated");
@@ -130,8 +129,8 @@ void add_inspect(CLI::App& app, Arguments& all) {
 
 void add_report(CLI::App& app, Arguments& arguments) {
   CLI::App& report = *app.add_subcommand("report", "Show a result as one HTML page that works offline");
-  report.add_option("RESULT", arguments.input, "A file that `voxdose run` wrote")->required()->type_name("");
-  report.add_option("-o,--output", arguments.output, "The page")->required()->type_name("FILE.html");
+  add_file(report, "RESULT", arguments.input, "A file that `voxdose run` wrote");
+  add_file(report, "-o,--output", arguments.output, "The page", "FILE.html");
   add_scale(report, arguments.scale);
   report.add_flag("--overwrite", arguments.overwrite, "Replace the page if it exists");
   report.footer(
@@ -144,13 +143,11 @@ void add_export(CLI::App& app, Arguments& all) {
   ExportRequest& arguments = all.exported;
   CLI::App& command =
       *app.add_subcommand("export", "Write a result as an image, RT Dose, .3ddose, CSV or a matrix");
-  command.add_option("RESULT", all.input, "A file that `voxdose run` wrote")->required()->type_name("");
-  command
-      .add_option("-o,--output", arguments.output,
-                  "Its suffix is the format: .nii, .nii.gz, .mha, .nrrd, .3ddose, .dcm, .csv, or for a "
-                  "matrix .npz or .mat")
-      ->required()
-      ->type_name("FILE");
+  add_file(command, "RESULT", all.input, "A file that `voxdose run` wrote");
+  add_file(command, "-o,--output", arguments.output,
+           "Its suffix is the format: .nii, .nii.gz, .mha, .nrrd, .3ddose, .dcm, .csv, or for a "
+           "matrix .npz or .mat",
+           "FILE");
   add_choice(command, "--quantity", arguments.quantity, {kQuantityNames.begin(), kQuantityNames.end()},
              "What to write (default dose; dvh in a .csv)");
   add_scale(command, arguments.scale);
@@ -178,16 +175,11 @@ void add_export(CLI::App& app, Arguments& all) {
 
 void add_apply(CLI::App& app, Arguments& arguments) {
   CLI::App& apply = *app.add_subcommand("apply", "Give the dose for one weight on each column of a matrix");
-  apply.add_option("RESULT", arguments.input, "A result with an influence matrix")->required()->type_name("");
-  apply
-      .add_option("WEIGHTS", arguments.second_input,
-                  "Text with each column's number of histories, one a line")
-      ->required()
-      ->type_name("");
-  apply
-      .add_option("-o,--output", arguments.output, "The dose in Gy: a result, or a file that `export` writes")
-      ->required()
-      ->type_name("DOSE");
+  add_file(apply, "RESULT", arguments.input, "A result with an influence matrix");
+  add_file(apply, "WEIGHTS", arguments.second_input,
+           "Text with each column's number of histories, one a line");
+  add_file(apply, "-o,--output", arguments.output, "The dose in Gy: a result, or a file that `export` writes",
+           "DOSE");
   apply.add_flag("--overwrite", arguments.overwrite, "Replace the file if it exists");
   apply.footer("Example:\n  voxdose apply matrix.h5 weights.txt -o dose.h5");
 }
@@ -196,14 +188,9 @@ void add_compare(CLI::App& app, Arguments& all) {
   CompareRequest& arguments = all.compare;
   CLI::App& compare = *app.add_subcommand("compare", "Compare a dose with another, or with a measured scan");
   Criteria& criteria = arguments.criteria;
-  compare.add_option("A", all.input, "The dose to judge: a result, RT Dose, an image or a .3ddose file")
-      ->required()
-      ->type_name("");
-  compare
-      .add_option("B", all.second_input,
-                  "The reference: one of those, or a scan in CSV or a water tank's file")
-      ->required()
-      ->type_name("");
+  add_file(compare, "A", all.input, "The dose to judge: a result, RT Dose, an image or a .3ddose file");
+  add_file(compare, "B", all.second_input,
+           "The reference: one of those, or a scan in CSV or a water tank's file");
   const auto store_gamma = [&](const std::string& text) { parse_gamma_criteria(text, criteria); };
   compare.add_option_function<std::string>("--gamma", store_gamma, "The gamma criteria (default 2%/2mm)")
       ->type_name("D%/Lmm");

@@ -9,13 +9,6 @@ namespace voxdose {
 
 // How the process was started: alone, or as one of several by mpirun or srun.
 
-/// The value of an environment variable, or null.
-const char* variable(const char* name);
-
-/// Whether the program was typed into the shell that `srun --pty` gives. That shell has the variables of the
-/// first of several tasks, but the others do not run the program.
-bool is_in_slurm_shell();
-
 /// Joins the other ranks if a launcher's variables announce any. Only then is MPI loaded. Throws InputError
 /// if it cannot be, since each process would then run the same histories.
 std::unique_ptr<Ranks> join_ranks();

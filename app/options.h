@@ -21,6 +21,13 @@
 
 namespace voxdose::options {
 
+/// Adds an input or an output that the command needs.
+template <class Paths>
+void add_file(CLI::App& command, const std::string& name, Paths& target, const std::string& help,
+              const std::string& type_name = "") {
+  command.add_option(name, target, help)->required()->type_name(type_name);
+}
+
 inline void add_count(CLI::App& command, const std::string& name, std::optional<std::uint64_t>& target,
                       std::uint64_t least, std::uint64_t most, const std::string& help) {
   const auto store = [=, &target](const std::string& text) {
