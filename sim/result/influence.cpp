@@ -51,13 +51,9 @@ ColumnFacts column_facts(std::span<const Source> sources) {
       add(plus(centre_cm, plus(scaled(placed.first_axis, u_cm), scaled(placed.second_axis, v_cm))), u_cm,
           v_cm, mev);
     };
-    double all_mev = 0;
     double particles = 0;
-    for (const Radiation& radiation : source.radiations) {
-      all_mev += radiation.yield * mean_energy_mev(radiation.spectrum);
-      particles += radiation.yield;
-    }
-    const double mean_mev = particles > 0 ? all_mev / particles : kNone;
+    for (const Radiation& radiation : source.radiations) particles += radiation.yield;
+    const double mean_mev = particles > 0 ? emitted_energy_mev(source.radiations) / particles : kNone;
     if (const auto* beam = std::get_if<Beam>(&source.kind)) {
       const auto middle_cm = [&](std::size_t axis, int index) {
         return beam->field_cm[axis] * (index + 0.5 - beam->beamlets[axis] / 2.0) / beam->beamlets[axis];

@@ -21,7 +21,7 @@ std::uint64_t round_up_to_test(std::uint64_t histories) {
   histories = std::max(histories, kLeastTested);
   const std::uint64_t step = std::bit_floor(histories) / 4;
   const std::uint64_t rounded = ((histories - 1) / step + 1) * step;
-  return rounded == 0 ? std::numeric_limits<std::uint64_t>::max() : rounded;
+  return rounded == 0 ? kMaxCount : rounded;
 }
 
 void check_matrix_run(const InfluenceSettings& matrix, const RunSettings& run, bool resumes) {

@@ -1,11 +1,10 @@
-#include "sim/physics/photon/compton_transfer.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "sim/physics/photon/compton.h"
+#include "sim/physics/photon/table_parts.h"
 
 namespace voxdose {
 namespace {

@@ -1,6 +1,7 @@
 #include "sim/physics/spectra/nuclides.h"
 
 #include "sim/core/constants.h"
+#include "sim/core/text.h"
 #include "sim/physics/matter/data_reader.h"
 #include "sim/physics/matter/elements.h"
 
@@ -46,14 +47,8 @@ std::vector<Nuclide> read_nuclides() {
 
 /// Returns the name in lower case, without any separator between the element and the mass number.
 std::string folded(std::string_view name) {
-  std::string result;
-  for (const char c : name) {
-    if (c >= 'A' && c <= 'Z') {
-      result += static_cast<char>(c - 'A' + 'a');
-    } else if (std::string_view("-_ ^").find(c) == std::string_view::npos) {
-      result += c;
-    }
-  }
+  std::string result = lower_case(name);
+  std::erase_if(result, [](char c) { return c == '-' || c == '_' || c == ' ' || c == '^'; });
   return result;
 }
 
