@@ -24,10 +24,6 @@ std::string pointer_step(std::string_view key) {
   return (Json::json_pointer() / std::string(key)).to_string();
 }
 
-bool holds_word(const Words& words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 std::string suggestion(std::string_view word, const Words& known) {
   const auto nearest = nearest_word(word, known);
   if (!nearest) return fmt::format("Use one of: {}.", fmt::join(known, ", "));
@@ -194,7 +190,7 @@ void JsonNode::expect(bool holds, std::string_view wanted) const {
 
 void JsonNode::allow_keys(const Words& known) const {
   for (const auto& [key, member] : members()) {
-    if (!holds_word(known, key)) member.fail("unknown key. {}", suggestion(key, known));
+    if (std::ranges::count(known, key) == 0) member.fail("unknown key. {}", suggestion(key, known));
   }
 }
 

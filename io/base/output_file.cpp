@@ -65,8 +65,6 @@ bool copy_ownership(const fs::path& from, const fs::path& to) {
   return true;
 }
 
-namespace fs = std::filesystem;
-
 /// Its last holder may have removed the file between our opening it and our locking it.
 bool is_still_at(int descriptor, const fs::path& path) {
   struct stat held{};

@@ -1,6 +1,7 @@
 #include "io/base/voxel_data.h"
 
 #include <fmt/printf.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +13,6 @@
 #include "io/base/text_file.h"
 #include "sim/core/input_error.h"
 #include "sim/core/text.h"
-#include "sim/source/particle.h"
 
 namespace voxdose {
 namespace {
@@ -56,6 +56,23 @@ void append_samples(const std::function<std::size_t(std::span<char>)>& read, con
     convert_samples(block.data(), coding, std::span(values).last(taken));
     count -= taken;
   }
+}
+
+GzipReader::GzipReader(const std::filesystem::path& path)
+    : where_(path.string()), file_(gzopen(path.c_str(), "rb"), gzclose) {
+  if (file_) return;
+  open_input(path);  // Throws with the reason.
+  throw InputError(where_, "cannot be read. Check the path.");
+}
+
+std::size_t GzipReader::read(std::span<char> buffer) {
+  const std::size_t got = gzfread(buffer.data(), 1, buffer.size(), file_.get());
+  int error = Z_OK;
+  gzerror(file_.get(), &error);
+  if (error == Z_ERRNO) throw InputError(where_, "reading failed. Check that this is a file, and whole.");
+  if (error != Z_OK)
+    throw InputError(where_, "the compressed data are truncated or damaged. Copy the file again.");
+  return got;
 }
 
 std::string read_file_start(const std::filesystem::path& path) {

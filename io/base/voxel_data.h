@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+struct gzFile_s;  // NOLINT(readability-identifier-naming): named by zlib.
 
 namespace voxdose {
 
@@ -36,6 +39,19 @@ void convert_samples(const char* samples, const SampleCoding& coding, std::span<
 /// `read` fills a buffer and returns the number of bytes, which falls short only at the end of the data.
 void append_samples(const std::function<std::size_t(std::span<char>)>& read, const SampleCoding& coding,
                     std::size_t count, std::vector<float>& values, std::string_view where);
+
+/// Reads a file that may be gzipped. Throws InputError if it is damaged or cut short.
+class GzipReader {
+ public:
+  explicit GzipReader(const std::filesystem::path& path);
+
+  /// Returns the number of bytes read, which falls short only at the end. The checksum is tested there.
+  std::size_t read(std::span<char> buffer);
+
+ private:
+  std::string where_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+};
 
 /// Reads up to kMaxHeaderBytes, for a header of text.
 std::string read_file_start(const std::filesystem::path& path);

@@ -11,8 +11,8 @@
 #include <functional>
 #include <utility>
 
-#include "io/base/gzip.h"
 #include "io/base/numbers.h"
+#include "io/base/voxel_data.h"
 #include "sim/core/input_error.h"
 #include "sim/core/text.h"
 #include "sim/setup/solids/image.h"

@@ -27,7 +27,6 @@
 #include "sim/core/lattice.h"
 #include "sim/core/text.h"
 #include "sim/setup/solids/image.h"
-#include "sim/source/particle.h"
 
 namespace voxdose {
 namespace {
@@ -63,7 +62,6 @@ class Header {
   }
   Header(const Header&) = delete;
   Header& operator=(const Header&) = delete;
-  ~Header() = default;
 
   [[noreturn]] void fail(std::string_view problem) const { throw InputError(where_, "{}", problem); }
   [[nodiscard]] std::size_t size() const { return start_.size() - rest_.size(); }
@@ -236,14 +234,12 @@ Storage read_storage(const Header& header, const fs::path& path, const Lattice& 
                                        : numbered_files(value, lattice.shape[2], path.string()))
       storage.files.push_back(path.parent_path() / name);
   } else {
-    storage.files = {named};
     // The data may have been compressed after the header was written.
     for (const char* const suffix : {".Z", ".gz"}) {
-      if (!fs::exists(named.string() + suffix, ignored)) continue;
-      storage.files = {named.string() + suffix};
-      storage.is_compressed = true;
+      if (fs::exists(named.string() + suffix, ignored)) storage.files = {named.string() + suffix};
     }
-    if (!fs::exists(storage.files[0], ignored)) {
+    storage.is_compressed = true;
+    if (storage.files.empty()) {
       header.fail(fmt::format(
           "its data file {} is missing. Copy that too, and check that the header is not truncated.",
           in_quotes(value)));

@@ -14,7 +14,6 @@
 #include <string>
 #include <vector>
 
-#include "io/base/gzip.h"
 #include "io/base/voxel_data.h"
 #include "io/image/image.h"
 #include "sim/core/input_error.h"
@@ -42,24 +41,12 @@ SampleType sample_type(int code, const std::string& where) {
   int swap_bytes = 0;
   nifti_datatype_sizes(code, &bytes, &swap_bytes);
   const auto size = static_cast<std::size_t>(bytes);
-  switch (code) {
-    case DT_UINT8:
-    case DT_UINT16:
-    case DT_UINT32:
-    case DT_UINT64:
-      return {SampleType::Kind::kUnsigned, size};
-    case DT_INT8:
-    case DT_INT16:
-    case DT_INT32:
-    case DT_INT64:
-      return {SampleType::Kind::kSigned, size};
-    case DT_FLOAT32:
-    case DT_FLOAT64:
-      return {SampleType::Kind::kFloat, size};
-    default:
-      throw InputError(where, "its voxels are of type {}. Save one real number a voxel.",
-                       nifti_datatype_string(code));
-  }
+  const auto is_among = [&](std::initializer_list<int> codes) { return std::ranges::count(codes, code) > 0; };
+  if (is_among({DT_UINT8, DT_UINT16, DT_UINT32, DT_UINT64})) return {SampleType::Kind::kUnsigned, size};
+  if (is_among({DT_INT8, DT_INT16, DT_INT32, DT_INT64})) return {SampleType::Kind::kSigned, size};
+  if (is_among({DT_FLOAT32, DT_FLOAT64})) return {SampleType::Kind::kFloat, size};
+  throw InputError(where, "its voxels are of type {}. Save one real number a voxel.",
+                   nifti_datatype_string(code));
 }
 
 /// The decimal that was probably meant: 0.1, where widening the float would give 0.10000000149.

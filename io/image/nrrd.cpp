@@ -25,7 +25,6 @@
 #include "sim/core/lattice.h"
 #include "sim/core/text.h"
 #include "sim/setup/solids/image.h"
-#include "sim/source/particle.h"
 
 namespace voxdose {
 namespace {
@@ -160,9 +159,7 @@ Lattice read_lattice(const Nrrd& nrrd, std::span<const unsigned> axes, const std
       // The older fields: a spacing, or the two ends of an axis.
       const bool is_cell = axis.center != nrrdCenterNode;
       const double spanned = (axis.max - axis.min) / (shape[i] - (is_cell ? 0 : 1));
-      const double spacing = std::isfinite(axis.spacing) ? axis.spacing
-                             : std::isfinite(spanned)    ? spanned
-                                                         : 1;
+      const double spacing = finite_or(axis.spacing, finite_or(spanned, 1));
       lattice.step_cm[i][i] = spacing;
       origin = finite_or(origin, axis.min + (is_cell ? spacing / 2 : 0));
     }
