@@ -62,8 +62,7 @@ Layout layout_of(const Table& table) {
     cells.back() = table.titles().back();
   const std::vector<ColumnName> names(cells.begin(), cells.end());
   std::vector<std::size_t> columns = spectrum_columns(table, names);
-  const std::size_t count = columns.size();
-  if (count == 2) {
+  if (columns.size() == 2) {
     const std::size_t first = columns[0];
     const bool is_swapped =
         !cells[first].empty() && !names[first].is_energy() && names[columns[1]].is_energy();
@@ -165,9 +164,7 @@ SpectrumHints meaning_of(const Layout& layout, const std::string& file_name, con
 
 /// Turns centres, in rising order, into bins. A density holds halfway to each neighbour; a bin's content
 /// stays centred, so that its mean energy is the one given.
-void widen(std::vector<FileBin>& rows, bool per_energy) {
-  std::vector<double> gaps;
-  for (std::size_t i = 1; i < rows.size(); ++i) gaps.push_back(rows[i].low - rows[i - 1].low);
+void widen(std::vector<FileBin>& rows, const std::vector<double>& gaps, bool per_energy) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     double below = gaps[std::max<std::size_t>(i, 1) - 1] / 2;
     double above = gaps[std::min(i, gaps.size() - 1)] / 2;
@@ -185,7 +182,7 @@ void make_bins(std::vector<FileBin>& rows, bool has_edges, const SpectrumHints& 
     throw InputError(file_name,
                      R"(one bin centre gives no width. If it is a line, put "lines": true beside "file".)");
   std::ranges::stable_sort(rows, {}, &FileBin::low);
-  std::vector<double> widths;
+  std::vector<double> widths;  // Without edges, the gaps between the centres.
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const FileBin& row = rows[i];
     if (has_edges && row.high <= row.low)
@@ -210,7 +207,7 @@ void make_bins(std::vector<FileBin>& rows, bool has_edges, const SpectrumHints& 
         file_name,
         R"(two energies could be lines or the centres of bins. Put "lines": true or false beside "file".)");
   }
-  if (!has_edges) widen(rows, meaning.per_energy == true);
+  if (!has_edges) widen(rows, widths, meaning.per_energy == true);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 // and mode 3 the points of a density that is linear between. EGSnrc stops at the announced number of rows.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -94,18 +95,14 @@ std::optional<SpectrumFile> parse_egsnrc_spectrum(std::string_view text, const s
     rows = mode == 3 ? bins_between(rows) : bins_below(std::move(rows), head.values[1], mode == 1);
   const SpectrumHints meaning =
       combined({EnergyUnit::kMev, mode == 2, mode % 2 == 1, false}, hints, file_name);
-  return SpectrumFile{
-      spectrum_of(rows, meaning, file_name),
-      fmt::format("an EGSnrc spectrum of {} {} (mode {}){}", count,
-                  mode == 2   ? "lines"
-                  : mode == 3 ? "points"
-                              : "bins",
-                  mode,
-                  line.is_rows()
-                      ? fmt::format(". As in EGSnrc, the rows from line {} on are not used, since line {} "
-                                    "announces no more",
-                                    line.number, head.number)
-                      : "")};
+  constexpr std::array kRowsOfMode = {"bins", "bins", "lines", "points"};
+  std::string reading = fmt::format("an EGSnrc spectrum of {} {} (mode {})", count, kRowsOfMode[mode], mode);
+  if (line.is_rows()) {
+    reading +=
+        fmt::format(". As in EGSnrc, the rows from line {} on are not used, since line {} announces no more",
+                    line.number, head.number);
+  }
+  return SpectrumFile{spectrum_of(rows, meaning, file_name), reading};
 }
 
 }  // namespace voxdose

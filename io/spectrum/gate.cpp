@@ -70,11 +70,8 @@ std::optional<SpectrumFile> as_gate_spectrum(const Table& table, const std::stri
   if (has_bins && are_equal_widths(steps_from(head.weight, rows)))
     given.per_energy.reset();  // It is the same.
   const SpectrumHints meaning = combined({EnergyUnit::kMev, has_lines, !has_lines, false}, given, file_name);
-  const std::string reading = fmt::format("a GATE spectrum of {} {} (mode {})", rows.size(),
-                                          has_lines  ? "lines"
-                                          : has_bins ? "bins"
-                                                     : "points",
-                                          first);
+  const std::string_view kind = has_lines ? "lines" : has_bins ? "bins" : "points";
+  const std::string reading = fmt::format("a GATE spectrum of {} {} (mode {})", rows.size(), kind, first);
   if (!has_lines) rows = has_bins ? bins_below(std::move(rows), head.weight, true) : bins_between(rows);
   return SpectrumFile{spectrum_of(rows, meaning, file_name), reading};
 }

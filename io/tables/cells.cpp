@@ -8,7 +8,6 @@
 #include "io/base/numbers.h"
 #include "sim/core/input_error.h"
 #include "sim/core/text.h"
-#include "sim/source/particle.h"
 
 namespace voxdose {
 namespace {

@@ -112,9 +112,7 @@ std::vector<Spot> parse_spot_table(std::string_view text, const std::string& fil
     for (std::size_t row = 0; row < spots.size(); ++row)
       field.set(spots[row], table.number(row, column), table.where_row(row));
   }
-  for (std::size_t row = 0; row < spots.size(); ++row) {
-    validate_energy(spots[row], table.where_row(row));
-  }
+  for (std::size_t row = 0; row < spots.size(); ++row) validate_energy(spots[row], table.where_row(row));
   return spots;
 }
 
