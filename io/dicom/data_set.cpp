@@ -83,8 +83,9 @@ std::optional<double> DataSet::find_number(const Tag& tag) const { return parse_
 std::uint16_t DataSet::unsigned_short(const Tag& tag) const {
   const std::string_view value = bytes(tag);
   if (value.size() != 2) fail_at(tag, value.empty() ? "is missing" : "is not one 16-bit number");
-  return static_cast<std::uint16_t>(static_cast<std::uint8_t>(value[0]) | static_cast<std::uint8_t>(value[1])
-                                                                              << 8);
+  std::uint16_t number = 0;
+  std::memcpy(&number, value.data(), sizeof number);
+  return number;
 }
 
 double DataSet::binary_double(const Tag& tag) const {
@@ -110,12 +111,7 @@ void DataSet::set_decimals(const Tag& tag, const std::vector<double>& values) {
 }
 
 void DataSet::set_unsigned_shorts(const Tag& tag, const std::vector<std::uint16_t>& values) {
-  std::string packed;
-  for (const std::uint16_t value : values) {
-    packed += static_cast<char>(value & 0xff);
-    packed += static_cast<char>(value >> 8);
-  }
-  set(tag, std::move(packed));
+  set(tag, std::string(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()));
 }
 
 std::size_t bytes_per_pixel(const DataSet& image) {

@@ -195,7 +195,7 @@ void stack_spect_frames(const DataSet& set, std::vector<Slice>& slices) {
   if (const std::string_view stated = set.bytes(kSliceVector); stated.size() == 2 * numbers.size())
     std::memcpy(numbers.data(), stated.data(), stated.size());
   const Slice first = slices[0];
-  const Point normal = unit(cross(first.column_step_mm, first.row_step_mm));
+  const Point normal = first.normal();
   for (std::size_t frame = 1; frame < numbers.size(); ++frame) {
     Slice& slice = slices.emplace_back(first);
     slice.frame = frame;

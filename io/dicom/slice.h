@@ -43,6 +43,8 @@ struct Slice {
   double intercept = 0;
   std::string activity_units;              ///< For PET and SPECT, after the slope and intercept.
   std::optional<Acquisition> acquisition;  ///< Only for PET and SPECT.
+
+  [[nodiscard]] Point normal() const { return points::unit(points::cross(column_step_mm, row_step_mm)); }
 };
 
 struct ImageInstance {

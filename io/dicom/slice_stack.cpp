@@ -32,7 +32,7 @@ class Stacker {
 
   SliceStack stack(Notes& notes) {
     keep_alike(notes);
-    normal_ = unit(cross(slices_[0].column_step_mm, slices_[0].row_step_mm));
+    normal_ = slices_[0].normal();
     std::ranges::sort(slices_, {}, [&](const Slice& slice) {
       return std::tuple(height_mm(slice), slice.file, slice.frame);
     });
@@ -71,10 +71,7 @@ class Stacker {
     const auto odd =
         std::ranges::partition(slices_, [&](const Slice& slice) { return are_alike(typical, slice); });
     if (odd.empty()) return;
-    const auto normal = [](const Slice& slice) {
-      return unit(cross(slice.column_step_mm, slice.row_step_mm));
-    };
-    if (odd.size() > 1 || std::abs(dot(normal(typical), normal(odd[0]))) > 0.5) {
+    if (odd.size() > 1 || std::abs(dot(typical.normal(), odd[0].normal())) > 0.5) {
       throw InputError(where_,
                        "{} and {} differ in orientation, pixel spacing or size, so the series is not one "
                        "volume. Keep only the slices of one scan in the folder.",

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "io/base/numbers.h"
 #include "io/dicom/file.h"
+#include "io/dicom/image_tags.h"
 #include "sim/core/text.h"
 
 namespace voxdose {
@@ -14,7 +14,6 @@ namespace {
 using namespace dicom;
 using namespace points;
 
-constexpr Tag kSourcePlaneSpacing{0x0018'0088, "Spacing Between Slices"};
 constexpr Tag kFramesOfSet{0x3006'0010, "Referenced Frame of Reference Sequence"};
 constexpr Tag kStudiesOfFrame{0x3006'0012, "RT Referenced Study Sequence"};
 constexpr Tag kSeriesOfStudy{0x3006'0014, "RT Referenced Series Sequence"};
@@ -50,7 +49,7 @@ Contour read_contour(const DataSet& item) {
 
 /// Writers that do not know a thickness leave it empty, or give 0.
 std::optional<double> stated_thickness_cm(const DataSet& item, const Tag& tag) {
-  const double mm = parse_number(item.text(tag)).value_or(0);
+  const double mm = item.find_number(tag).value_or(0);
   return mm > 0 && mm < kMaxCoordinateMm ? std::optional(mm / kMmPerCm) : std::nullopt;
 }
 
@@ -64,7 +63,7 @@ bool is_loop(const Contour& contour) {
 
 void read_contours(const DataSet& roi, Structure& structure) {
   for (const DataSet& planes : roi.items(kSourcePlanes))
-    structure.plane_spacing_cm = stated_thickness_cm(planes, kSourcePlaneSpacing);
+    structure.plane_spacing_cm = stated_thickness_cm(planes, kSpacingBetweenSlices);
   std::vector<Contour> open_loops;
   for (const DataSet& item : roi.items(kContourSequence)) {
     std::string type = lower_case(item.text(kContourGeometricType));

@@ -115,9 +115,8 @@ inline StoredParticle decode_record(const char* record, const RecordLayout& layo
   if (layout.is_egsnrc) {
     const auto latch = load_number<std::uint32_t>(record, layout.is_big_endian);
     particle.has_crossed_before = (latch >> 31) != 0;
-    particle.kind = (latch >> 30 & 1) != 0   ? 1
-                    : (latch >> 29 & 1) != 0 ? 2
-                                             : 0;  // An electron may have both.
+    // An electron may have both bits.
+    particle.kind = (latch >> 30 & 1) != 0 ? 1 : (latch >> 29 & 1) != 0 ? 2 : 0;
     if (particle.kind != 0) particle.energy_mev -= kElectronMassMevF;
     particle.goes_back = std::signbit(particle.weight);
     particle.weight = std::abs(particle.weight);

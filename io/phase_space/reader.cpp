@@ -46,34 +46,23 @@ PhaseSpaceRecord record_of(StoredParticle particle, bool is_turned) {
           .particle = static_cast<ParticleType>(particle.kind)};
 }
 
-/// Takes records in the order of their primaries, which it counts from the chunk's first.
-class ChunkBuilder {
- public:
-  ChunkBuilder(std::size_t max_records, std::size_t expected_records) : max_records_(max_records) {
-    chunk_.records.reserve(std::min(max_records, expected_records));
+/// Ends the chunk's primaries before this one, which is counted from the chunk's first.
+void extend_to(std::size_t primary, PhaseSpaceChunk& chunk) {
+  chunk.starts.resize(primary + 1, static_cast<std::uint32_t>(chunk.records.size()));
+}
+
+/// Takes records in the order of their primaries. False if the chunk is full, and so ends before this
+/// primary.
+bool add_record(std::size_t primary, const PhaseSpaceRecord& record, std::size_t max_records,
+                PhaseSpaceChunk& chunk) {
+  extend_to(primary, chunk);
+  if (chunk.records.size() >= max_records && primary > 0) {
+    chunk.records.resize(chunk.starts.back());
+    return false;
   }
-
-  /// False if the chunk is full, and so ends before this primary.
-  bool add(std::size_t primary, const PhaseSpaceRecord& record) {
-    extend_to(primary);
-    if (chunk_.records.size() >= max_records_ && primary > 0) {
-      chunk_.records.resize(chunk_.starts.back());
-      return false;
-    }
-    chunk_.records.push_back(record);
-    return true;
-  }
-
-  void extend_to(std::size_t primary) {
-    chunk_.starts.resize(primary + 1, static_cast<std::uint32_t>(chunk_.records.size()));
-  }
-
-  PhaseSpaceChunk take() { return std::move(chunk_); }
-
- private:
-  std::size_t max_records_;
-  PhaseSpaceChunk chunk_;
-};
+  chunk.records.push_back(record);
+  return true;
+}
 
 class StoredPhaseSpace final : public PhaseSpace {
  public:
@@ -88,24 +77,25 @@ class StoredPhaseSpace final : public PhaseSpace {
     if (first_primary >= all.primaries) throw std::out_of_range("the phase space has no such primary");
     const std::uint64_t end = first_primary + std::min<std::uint64_t>(count, all.primaries - first_primary);
     const auto expected = static_cast<std::size_t>(Wide{end - first_primary} * all.particles / all.primaries);
-    ChunkBuilder chunk(std::min<std::size_t>(max_records, std::numeric_limits<std::uint32_t>::max()),
-                       expected + expected / 16);
+    max_records = std::min<std::size_t>(max_records, std::numeric_limits<std::uint32_t>::max());
+    PhaseSpaceChunk chunk;
+    chunk.records.reserve(std::min(max_records, expected + expected / 16));
     std::uint64_t before = 0;
     for (const IndexedFile& file : survey_.files) {
       const std::uint64_t from = std::max(first_primary, before);
       const std::uint64_t to = std::min(end, before + file.layout.primaries);
-      if (from < to && !read_file(file, from - before, to - before, from - first_primary, chunk))
-        return chunk.take();
+      if (from < to && !read_file(file, from - before, to - before, from - first_primary, max_records, chunk))
+        return chunk;
       before += file.layout.primaries;
     }
-    chunk.extend_to(end - first_primary);
-    return chunk.take();
+    extend_to(end - first_primary, chunk);
+    return chunk;
   }
 
  private:
   /// Adds the file's primaries `from` to before `to`, the first at `place`. False if the chunk fills.
   bool read_file(const IndexedFile& file, std::uint64_t from, std::uint64_t to, std::size_t place,
-                 ChunkBuilder& chunk) const {
+                 std::size_t max_records, PhaseSpaceChunk& chunk) const {
     const std::uint64_t first_history = first_history_from(from, file);
     const std::uint64_t end_history = first_history_from(to, file);
     if (first_history == end_history) return true;
@@ -130,7 +120,7 @@ class StoredPhaseSpace final : public PhaseSpace {
         if (opened > end_history) return true;
         if (step > 0) primary = primary_of(opened - 1, file) - from + place;
         if (fate_of(particle, options_) == Fate::kUsed &&
-            !chunk.add(primary, record_of(particle, file.is_turned)))
+            !add_record(primary, record_of(particle, file.is_turned), max_records, chunk))
           return false;
       }
     }
