@@ -7,10 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "io/dicom/data_set.h"
 #include "io/result/hdf5.h"
 #include "sim/core/grid.h"
-#include "sim/problem/source.h"
 
 namespace voxdose::hdf5 {
 
@@ -32,8 +30,6 @@ bool has_shape(const H5::DataSet& dataset, const Grid& grid);
 
 /// Hands a grid to `sink` stretch by stretch, on this thread, and holds one chunk at a time.
 void read_words(const H5::DataSet& dataset, const Grid& grid, const RowSource<std::uint64_t>& sink);
-
-// Private to io/result.
 
 /// Writes grids with their units and axes.
 class GridWriter {
@@ -66,10 +62,7 @@ class GridWriter {
     for (std::size_t i = 0; i < centres.size(); ++i) {
       centres[i] = grid.corner_cm[axis] + (static_cast<double>(i) + 0.5) * grid.voxel_cm[axis];
     }
-    H5::DataSet scale = write_list(root, name, centres);
-    write_text(scale, "units", "cm");
-    make_scale(scale, name);
-    return scale;
+    return write_scale(root, name, centres, "cm");
   }
 
   Grid grid_;

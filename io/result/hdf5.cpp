@@ -15,15 +15,12 @@ H5::StrType text_type() {
 }
 
 std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
-  std::vector<const char*> pointers(texts.size());
-  std::ranges::transform(texts, pointers.begin(), [](const std::string& text) { return text.c_str(); });
-  return pointers;
+  return list_of(texts, [](const std::string& text) { return text.c_str(); });
 }
 
 /// Frees the texts that HDF5 allocated.
 std::vector<std::string> take_texts(std::vector<char*>& pointers, const H5::DataSpace& space) {
-  std::vector<std::string> texts(pointers.size());
-  std::ranges::transform(pointers, texts.begin(), [](const char* text) { return text ? text : ""; });
+  auto texts = list_of(pointers, [](const char* text) { return std::string(text ? text : ""); });
   H5::DataSet::vlenReclaim(static_cast<void*>(pointers.data()), text_type(), space);
   return texts;
 }
@@ -36,12 +33,6 @@ void check(herr_t status, const char* call) {
 
 void require(bool holds, std::string_view otherwise) {
   if (!holds) throw H5::Exception("reading", std::string(otherwise));
-}
-
-H5::FileAccPropList access_without_locks() {
-  H5::FileAccPropList access;
-  check(H5Pset_file_locking(access.getId(), false, true), "H5Pset_file_locking");
-  return access;
 }
 
 void write_text(const H5::H5Object& object, const char* name, const std::string& text) {

@@ -4,6 +4,8 @@
 
 #include <H5Cpp.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -13,8 +15,6 @@
 #include <type_traits>
 #include <vector>
 
-#include "io/dicom/data_set.h"
-
 namespace voxdose::hdf5 {
 
 inline constexpr const char* kDoseUnits = "Gy/history";
@@ -23,10 +23,6 @@ inline constexpr const char* kDoseUnits = "Gy/history";
 void check(herr_t status, const char* call);
 /// Asserts something that holds in any undamaged file. Throws H5::Exception, with `otherwise` as its detail.
 void require(bool holds, std::string_view otherwise);
-
-/// A result never changes under its name, so it needs no lock. Some file systems have none to give, and h5py
-/// holds one on a file that it has open.
-H5::FileAccPropList access_without_locks();
 
 /// Creates a file, and calls `write` with its root group. Throws std::system_error if the disk refuses, after
 /// which HDF5 can still be used.
@@ -94,6 +90,14 @@ H5::DataSet write_list(const H5::Group& group, const char* name, const std::vect
   return dataset;
 }
 
+/// One value for each item.
+template <class Items, class Project>
+auto list_of(const Items& items, Project project) {
+  std::vector<std::decay_t<std::invoke_result_t<Project, decltype(items[0])>>> values(items.size());
+  std::ranges::transform(items, values.begin(), project);
+  return values;
+}
+
 /// Selects `count` entries of a list from `first` on.
 H5::DataSpace part_of_list(const H5::DataSet& list, hsize_t first, hsize_t count);
 
@@ -108,11 +112,37 @@ std::vector<T> read_list(const H5::Group& group, const char* name, std::size_t m
   return values;
 }
 
+/// Throws H5::Exception, with `misfit` as its detail, unless the list has `count` entries.
+template <class T>
+std::vector<T> read_exactly(const H5::Group& group, const char* name, std::size_t count,
+                            std::string_view misfit) {
+  std::vector<T> values = read_list<T>(group, name, count);
+  require(values.size() == count, misfit);
+  return values;
+}
+
+/// Throws H5::Exception, which names the values' `owner`, unless all are finite and none is negative.
+template <class T>
+std::vector<T> checked_amounts(std::vector<T> values, const std::string& owner) {
+  require(std::ranges::all_of(values, [](T value) { return std::isfinite(value) && value >= 0; }),
+          owner + " has values that are negative or not finite");
+  return values;
+}
+
 H5::DataSet write_text_list(const H5::Group& group, const char* name, const std::vector<std::string>& texts);
 std::vector<std::string> read_text_list(const H5::Group& group, const char* name, std::size_t most);
 
 /// xarray needs a dimension scale on each axis of each dataset.
 void make_scale(const H5::DataSet& list, const char* name);
 void attach_scale(const H5::DataSet& dataset, const H5::DataSet& scale, unsigned axis = 0);
+
+template <class T>
+H5::DataSet write_scale(const H5::Group& group, const char* name, const std::vector<T>& values,
+                        const char* units = nullptr) {
+  H5::DataSet scale = write_list(group, name, values);
+  if (units) write_text(scale, "units", units);
+  make_scale(scale, name);
+  return scale;
+}
 
 }  // namespace voxdose::hdf5

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -19,22 +18,12 @@ namespace {
 
 constexpr std::string_view kMisfit = "the lists of its influence matrix do not fit each other";
 
-template <class T>
-std::vector<T> read_exactly(const H5::Group& group, const char* name, std::size_t count) {
-  std::vector<T> values = read_list<T>(group, name, count);
-  require(values.size() == count, kMisfit);
-  return values;
-}
-
 std::vector<double> read_amounts(const H5::Group& group, const char* name, std::size_t count) {
-  std::vector<double> values = read_exactly<double>(group, name, count);
-  require(std::ranges::all_of(values, [](double value) { return std::isfinite(value) && value >= 0; }),
-          "its influence matrix has values that are negative or not finite");
-  return values;
+  return checked_amounts(read_exactly<double>(group, name, count, kMisfit), "its influence matrix");
 }
 
 std::vector<std::int64_t> read_starts(const H5::Group& group, std::size_t columns, std::size_t rows) {
-  std::vector<std::int64_t> starts = read_exactly<std::int64_t>(group, "indptr", columns + 1);
+  std::vector<std::int64_t> starts = read_exactly<std::int64_t>(group, "indptr", columns + 1, kMisfit);
   const auto is_impossible = [&](std::int64_t start, std::int64_t end) {
     return end < start || static_cast<std::size_t>(end - start) > rows;
   };
@@ -52,13 +41,11 @@ void check_rows(std::span<const T> column, std::size_t rows) {
 }
 
 SparseColumns read_sparse(const H5::Group& group, std::size_t columns, std::size_t rows) {
-  SparseColumns matrix{.rows = rows,
-                       .starts = read_starts(group, columns, rows),
-                       .indices = {},
-                       .dose = {},
-                       .uncertainty = {}};
+  SparseColumns matrix;
+  matrix.rows = rows;
+  matrix.starts = read_starts(group, columns, rows);
   const auto entries = static_cast<std::size_t>(matrix.starts.back());
-  matrix.indices = read_exactly<std::int32_t>(group, "indices", entries);
+  matrix.indices = read_exactly<std::int32_t>(group, "indices", entries, kMisfit);
   for (std::size_t column = 0; column < columns; ++column) {
     check_rows<std::int32_t>(
         {matrix.indices.begin() + matrix.starts[column], matrix.indices.begin() + matrix.starts[column + 1]},
@@ -102,10 +89,10 @@ std::optional<MatrixLayout> read_matrix_layout(const H5::Group& root) {
                       .part = {},
                       .threshold = read_number<double>(group, "threshold"),
                       .row_regions = read_matrix_settings(root).regions};
-  layout.part = read_exactly<std::uint32_t>(group, "part", layout.source.size());
+  layout.part = read_exactly<std::uint32_t>(group, "part", layout.source.size(), kMisfit);
   require(!layout.source.empty() && std::ranges::max(layout.source) < layout.source.size(), kMisfit);
   for (std::size_t i = 0; i < kColumnFactNames.size() && group.nameExists(kColumnFactNames[i]); ++i)
-    layout.facts[i] = read_exactly<double>(group, kColumnFactNames[i], layout.source.size());
+    layout.facts[i] = read_exactly<double>(group, kColumnFactNames[i], layout.source.size(), kMisfit);
   for (std::size_t axis = 0; axis < 3 && group.nameExists("image"); ++axis) {
     layout.image_centres_cm[axis] =
         read_list<double>(group.openGroup("image"), kImageAxes[axis], kMaxVoxelsPerAxis);
@@ -142,7 +129,7 @@ InfluenceMatrix read_influence(const H5::Group& root, const Grid& grid) {
     const std::size_t regions = length_of(root.openDataSet("regions/name"), kMaxRegions);
     matrix.regions = read_sparse(group.openGroup("regions"), columns, regions);
   }
-  matrix.histories = read_exactly<std::uint64_t>(group, "histories", columns);
+  matrix.histories = read_exactly<std::uint64_t>(group, "histories", columns, kMisfit);
   matrix.kept_mev = read_amounts(group, "kept_MeV", columns);
   matrix.dropped_mev = read_amounts(group, "dropped_MeV", columns);
   return matrix;
@@ -153,7 +140,7 @@ void add_column_sums(const H5::Group& group, std::span<const ScoredRegion> regio
   const std::size_t voxels = sums.low.size();
   const std::vector<std::size_t> places = region_places(group, regions);
   const auto starts = read_starts(matrix, sums.columns.size(), voxels + places.size());
-  const auto histories = read_exactly<std::uint64_t>(matrix, "histories", sums.columns.size());
+  const auto histories = read_exactly<std::uint64_t>(matrix, "histories", sums.columns.size(), kMisfit);
   const std::array lists{matrix.openDataSet("indices"), matrix.openDataSet("sum_low"),
                          matrix.openDataSet("square_low"), matrix.openDataSet("high")};
   for (std::uint32_t column = 0; column < sums.columns.size(); ++column) {

@@ -21,7 +21,7 @@ class SparseWriter {
     for (const Entries column : columns_) starts_.push_back(starts_.back() + std::ssize(column));
     const std::array shape{static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns_.size())};
     write_numbers<std::int64_t>(group, "shape", shape);
-    make_scale(write_list(group, "indptr", starts_), "indptr");
+    write_scale(group, "indptr", starts_);
     indices_ = write_values<std::int32_t>("indices", [&](const MatrixEntry& entry) {
       return static_cast<std::int32_t>(row_of(entry.key) - first_row);
     });
@@ -66,13 +66,6 @@ class SparseWriter {
   H5::DataSet indices_;
 };
 
-template <class Project>
-auto of_columns(const Sums& sums, Project project) {
-  std::vector<std::decay_t<std::invoke_result_t<Project, const ColumnSums&>>> values(sums.columns.size());
-  std::ranges::transform(sums.columns, values.begin(), project);
-  return values;
-}
-
 void write_doses(const SparseWriter& writer, const Result& result) {
   writer.write("data", kDoseUnits, [&](const MatrixEntry& entry) { return result.dose(entry); });
   writer.write("uncertainty", kDoseUnits,
@@ -82,9 +75,8 @@ void write_doses(const SparseWriter& writer, const Result& result) {
 H5::DataSet write_column_scale(const H5::Group& group, const Sums& sums) {
   std::vector<std::uint32_t> numbers(sums.columns.size());
   std::iota(numbers.begin(), numbers.end(), 0);
-  H5::DataSet scale = write_list(group, "column", numbers);
-  make_scale(scale, "column");
-  attach_scale(write_list(group, "histories", of_columns(sums, &ColumnSums::histories)), scale);
+  H5::DataSet scale = write_scale(group, "column", numbers);
+  attach_scale(write_list(group, "histories", list_of(sums.columns, &ColumnSums::histories)), scale);
   return scale;
 }
 
@@ -105,17 +97,9 @@ void write_column_facts(const H5::Group& group, const InfluenceMatrix& columns, 
   write_number(group, "dropped_high_dose", summary.dropped_high_dose);
 }
 
-void write_image_axes(const H5::Group& group, const MatrixLayout& layout) {
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const H5::DataSet list = write_list(group, kImageAxes[axis], layout.image_centres_cm[axis]);
-    write_text(list, "units", "cm");
-    make_scale(list, kImageAxes[axis]);
-  }
-}
-
 void write_integers(const H5::Group& group, const Sums& sums) {
   const SparseWriter writer(
-      group, of_columns(sums, [](const ColumnSums& column) { return Entries(column.entries); }), 0,
+      group, list_of(sums.columns, [](const ColumnSums& column) { return Entries(column.entries); }), 0,
       sums.low.size() + sums.regions.size());
   writer.write("sum_low", "quanta", [](const MatrixEntry& entry) { return entry.value.sum; });
   writer.write("square_low", "quanta^2", [](const MatrixEntry& entry) { return entry.value.square; });
@@ -131,12 +115,16 @@ void write_influence(const H5::Group& root, const Result& result) {
   const std::size_t voxels = sums.low.size();
   const H5::Group group = root.createGroup("influence");
   write_column_facts(group, result.influence_columns(), sums);
-  if (!layout.image_centres_cm[0].empty()) write_image_axes(group.createGroup("image"), layout);
+  if (!layout.image_centres_cm[0].empty()) {
+    const H5::Group image = group.createGroup("image");
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      write_scale(image, kImageAxes[axis], layout.image_centres_cm[axis], "cm");
+  }
   const auto of_voxels = [&](const ColumnSums& column) { return column.voxel_entries(voxels); };
-  write_doses(SparseWriter(group, of_columns(sums, of_voxels), 0, voxels), result);
+  write_doses(SparseWriter(group, list_of(sums.columns, of_voxels), 0, voxels), result);
   if (!result.regions.empty()) {
     const auto of_regions = [&](const ColumnSums& column) { return column.region_entries(voxels); };
-    write_doses(SparseWriter(group.createGroup("regions"), of_columns(sums, of_regions), voxels,
+    write_doses(SparseWriter(group.createGroup("regions"), list_of(sums.columns, of_regions), voxels,
                              result.regions.size()),
                 result);
   }

@@ -1,14 +1,11 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "io/dicom/tags.h"
 #include "io/result/groups.h"
 
 namespace voxdose::hdf5 {
@@ -25,20 +22,12 @@ constexpr std::array<RegionWords, 4> kRegionWords = {{{"region_sum_low", &Region
                                                       {"region_square_low", &RegionSums::square, 0},
                                                       {"region_square_high", &RegionSums::square, 64}}};
 
-template <class Item, class Project>
-auto column(std::span<const Item> items, Project project) {
-  std::vector<std::decay_t<std::invoke_result_t<Project, const Item&>>> values;
-  values.reserve(items.size());
-  for (const Item& item : items) values.push_back(std::invoke(project, item));
-  return values;
-}
-
 void write_table(const H5::Group& group, std::span<const ScoredRegion> regions, bool has_uncertainty,
                  const char* dose_units) {
-  const H5::DataSet names = write_text_list(group, "name", column(regions, &ScoredRegion::name));
+  const H5::DataSet names = write_text_list(group, "name", list_of(regions, &ScoredRegion::name));
   make_scale(names, "name");
   const auto write = [&](const char* name, const char* units, auto project) {
-    const H5::DataSet list = write_list(group, name, column(regions, project));
+    const H5::DataSet list = write_list(group, name, list_of(regions, project));
     write_text(list, "units", units);
     attach_scale(list, names);
   };
@@ -59,30 +48,26 @@ void write_masks(const H5::Group& group, std::span<const ScoredRegion> regions) 
     }
     offsets.push_back(firsts.size());
   }
-  make_scale(write_list(group, "offset", offsets), "offset");
-  const H5::DataSet first = write_list(group, "first", firsts);
-  make_scale(first, "first");
+  write_scale(group, "offset", offsets);
+  const H5::DataSet first = write_scale(group, "first", firsts);
   attach_scale(write_list(group, "count", counts), first);
 }
 
 void write_region_sums(const H5::Group& group, std::span<const ScoredRegion> regions, const Sums& sums) {
-  const H5::DataSet names = write_text_list(group, "region", column(regions, &ScoredRegion::name));
+  const H5::DataSet names = write_text_list(group, "region", list_of(regions, &ScoredRegion::name));
   make_scale(names, "region");
   for (const RegionWords& words : kRegionWords) {
     if (words.field == &RegionSums::square && !sums.has_squares) continue;
     const auto word = [&](const RegionSums& region) {
       return static_cast<std::uint64_t>(region.*words.field >> words.shift);
     };
-    attach_scale(write_list(group, words.name, column(std::span(sums.regions), word)), names);
+    attach_scale(write_list(group, words.name, list_of(sums.regions, word)), names);
   }
 }
 
 std::vector<double> read_column(const H5::Group& group, const char* name, std::size_t count) {
-  std::vector<double> values = read_list<double>(group, name, count);
-  require(values.size() == count, "the lists of /regions differ in length");
-  require(std::ranges::all_of(values, [](double value) { return std::isfinite(value) && value >= 0; }),
-          "/regions has values that are negative or not finite");
-  return values;
+  return checked_amounts(read_exactly<double>(group, name, count, "the lists of /regions differ in length"),
+                         "/regions");
 }
 
 std::vector<Mask> read_masks(const H5::Group& group, std::size_t region_count, std::size_t voxel_count) {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <numeric>
@@ -86,12 +85,9 @@ void write_sums(const H5::Group& group, const GridWriter& grids, const Sums& sum
 
   std::vector<std::uint64_t> values(record.ranges.size());
   std::iota(values.begin(), values.end(), 0);
-  const H5::DataSet scale = write_list(group, "range", values);
-  make_scale(scale, "range");
-  for (const auto& [name, field] : kRangeLists) {
-    std::ranges::transform(record.ranges, values.begin(), field);
-    attach_scale(write_list(group, name, values), scale);
-  }
+  const H5::DataSet scale = write_scale(group, "range", values);
+  for (const auto& [name, field] : kRangeLists)
+    attach_scale(write_list(group, name, list_of(record.ranges, field)), scale);
 }
 
 void read_coverage(const H5::Group& group, RunRecord& record) {
@@ -99,8 +95,8 @@ void read_coverage(const H5::Group& group, RunRecord& record) {
   record.shares_primaries = read_number<std::uint8_t>(group, "shares_primaries") != 0;
   record.ranges.resize(length_of(group.openDataSet("range"), kMaxRanges));
   for (const auto& [name, field] : kRangeLists) {
-    const auto values = read_list<std::uint64_t>(group, name, record.ranges.size());
-    require(values.size() == record.ranges.size(), "the lists of its histories differ in length");
+    const auto values = read_exactly<std::uint64_t>(group, name, record.ranges.size(),
+                                                    "the lists of its histories differ in length");
     for (std::size_t i = 0; i < values.size(); ++i) record.ranges[i].*field = values[i];
   }
   Uint128 total = 0;

@@ -110,7 +110,7 @@ void write_weighted(const H5::Group& root, const Doses& result) {
               [&](std::size_t voxel) { return result.dose.uncertainty[voxel]; });
   write_matter(root, grids, result.density_g_cm3, result.material, result.material_names);
   write_region_doses(root, result.regions, true, "Gy");
-  make_scale(write_list(root, "weights", result.weights), "weights");
+  write_scale(root, "weights", result.weights);
   const Omissions& omissions = result.omissions;
   if (!omissions.scored.empty())
     grids.write(root, "scored", "1", std::uint8_t{0}, [&](std::size_t at) { return omissions.scored[at]; });
