@@ -55,6 +55,12 @@ Shape read_ellipsoid(const JsonNode& node) {
 
 }  // namespace
 
+void refuse_keys(const JsonNode& node, const Words& keys, std::string_view reason) {
+  for (const std::string_view key : keys) {
+    if (const auto value = node.find(key)) value->fail("{}", reason);
+  }
+}
+
 Point read_point(const JsonNode& node, double least, double most) {
   const auto items = node.items(3, 3);
   return {items[0].number(least, most), items[1].number(least, most), items[2].number(least, most)};
@@ -111,9 +117,7 @@ NamedCurve read_curve(const JsonNode& node, const CurveColumns& columns, const W
 
   const auto [key, value] = node.one_of(sources);
   if (key == "file") {
-    for (const std::string_view name : columns.y) {
-      if (const auto list = node.find(name)) list->fail("the file holds this column. Remove the key.");
-    }
+    refuse_keys(node, columns.y, "the file holds this column. Remove the key.");
     const std::filesystem::path path = value.path();
     return parse_curve(read_text_file(path, kMaxFileBytes), path.string(), columns);
   }

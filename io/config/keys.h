@@ -21,6 +21,8 @@ namespace voxdose {
 
 inline constexpr double kMaxWeight = 1e100;  // Any unit will do, as long as sums stay finite.
 
+/// Fails with `reason` at the first of these keys that the object has.
+void refuse_keys(const JsonNode& node, const Words& keys, std::string_view reason);
 Point read_point(const JsonNode& node, double least = -kMaxLengthCm, double most = kMaxLengthCm);
 /// Reads a direction, which may have any length above 0.
 Point read_direction(const JsonNode& node);
@@ -57,22 +59,12 @@ std::vector<ElementShare> parse_formula(std::string_view formula, std::string_vi
 
 /// Reads a source's "energy". The bins' weights sum to 1, and none is 0.
 Spectrum read_spectrum(const JsonNode& node, Notes& notes, double max_mev = kMaxEnergyMev);
-/// The same for an "energy" that names a generic photon "spectrum". It notes what that stands for.
-Spectrum read_built_in_spectrum(const JsonNode& energy, Notes& notes);
 
 /// Reads "grid", "materials", "phantom" and "allow", and of an image only its header.
 PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, Notes& notes);
-/// Reads the phantom's image. Returns nothing if its base is "fill".
-std::optional<PhantomImage> read_phantom_image(const JsonNode& phantom, const GivenImages& images,
-                                               MaterialIndex& materials, Notes& notes);
-/// Reads "material" and "density_g_cm3" from an object.
-std::pair<std::uint8_t, double> read_matter(const JsonNode& node, MaterialIndex& materials);
 
 /// Reads "regions", and the structure sets that it names.
 std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images,
                                       const PhantomPlan& phantom);
-
-/// Reads "normalize". An image of time-integrated activity needs none.
-std::optional<Normalization> read_normalization(const JsonNode& root, const ProblemPlan& plan, Notes& notes);
 
 }  // namespace voxdose

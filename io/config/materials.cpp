@@ -1,5 +1,4 @@
 #include <cmath>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -161,15 +160,6 @@ MaterialIndex read_materials(const std::optional<JsonNode>& definitions) {
   for (const auto& [name, node] : definitions->members())
     materials.define(read_material(name, node), node.where());
   return materials;
-}
-
-std::pair<std::uint8_t, double> read_matter(const JsonNode& node, MaterialIndex& materials) {
-  const std::uint8_t index = use_material(node.at("material", "the material's name"), materials);
-  const Material& material = materials.used()[index];
-  const auto density = node.find("density_g_cm3");
-  if (density && material.is_vacuum())
-    density->fail(R"(vacuum has no density. Remove this key, or use "air".)");
-  return {index, density ? read_density_g_cm3(*density) : material.density_g_cm3};
 }
 
 double read_density_g_cm3(const JsonNode& node) {

@@ -1,19 +1,35 @@
 // The keys "grid", "phantom" and "allow".
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <filesystem>
+#include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "io/base/json.h"
+#include "io/base/numbers.h"
+#include "io/base/text_file.h"
+#include "io/calibration/calibration_files.h"
 #include "io/config/keys.h"
+#include "io/image/egsphant.h"
 #include "sim/core/point.h"
+#include "sim/core/text.h"
+#include "sim/setup/phantom/phantom_plan.h"
 #include "sim/setup/solids/covering_grid.h"
 
 namespace voxdose {
 namespace {
 
 constexpr std::size_t kMaxShapes = 10'000;
+constexpr std::size_t kMaxPoints = 100'000;
+constexpr float kMaxWholeFloat = 1 << 24;  // A float holds every whole number up to here.
 
 Point read_voxel_cm(const JsonNode& grid) {
   return read_point(grid.at("voxel_cm", "a voxel's size along x, y and z"), kMinVoxelCm, kMaxVoxelCm);
@@ -66,6 +82,169 @@ void read_file_grid(const std::optional<JsonNode>& node, const Lattice& lattice,
         kMaxVoxelsPerAxis, kMaxVoxels);
   }
   plan.grid = *grid;
+}
+
+// The bases that come from an image: "ct" with its "calibration", "labels" and "egsphant".
+
+NumberedCalibration read_inline(const JsonNode& node, MaterialIndex& materials) {
+  node.allow_keys({"hu", "density_g_cm3", "materials"});
+  NumberedCalibration plan{{}, "inline", {}};
+  const auto hu = node.at("hu", "a list of CT numbers").items(2, kMaxPoints);
+  const auto densities =
+      node.at("density_g_cm3", "the density at each CT number").items(hu.size(), hu.size());
+  for (std::size_t i = 0; i < hu.size(); ++i) {
+    const double point = hu[i].number(-kMaxHu, kMaxHu);
+    const double density = densities[i].number() == 0 ? 0 : read_density_g_cm3(densities[i]);
+    plan.table.curve.add(point, density, hu[i].where());
+  }
+  const JsonNode bands = node.at("materials", R"(a list such as [{"from_hu": -1000, "material": "water"}])");
+  for (const JsonNode& band : bands.items(1, kMaxMaterials)) {
+    band.allow_keys({"from_hu", "material"});
+    const JsonNode from = band.at("from_hu", "the lowest CT number of this material");
+    const std::uint8_t index = use_material(band.at("material", "the material's name"), materials);
+    plan.table.bands.add(from.number(), materials.used()[index], from.where());
+    plan.band_materials.push_back(index);
+  }
+  return plan;
+}
+
+NumberedCalibration read_calibration(const JsonNode& node, MaterialIndex& materials) {
+  node.allow_keys({"file", "density_file", "material_file", "hu", "density_g_cm3", "materials"});
+  const std::string_view form = node.one_of({"file", "density_file", "hu"}).first;
+  if (form == "hu") return read_inline(node, materials);
+  if (form == "file") {
+    node.allow_keys({"file"});
+    const std::string path = node.at("file", "a TOPAS table").path();
+    return number_materials(parse_topas_calibration(read_text_file(path, kMaxCalibrationBytes), path),
+                            path + " (TOPAS)", materials, node.where());
+  }
+  node.allow_keys({"density_file", "material_file"});
+  const std::string densities = node.at("density_file", "GATE's table of densities").path();
+  const std::string mixtures = node.at("material_file", "GATE's table of materials").path();
+  const std::string density_text = read_text_file(densities, kMaxCalibrationBytes);
+  return number_materials(parse_gate_calibration(density_text, densities,
+                                                 read_text_file(mixtures, kMaxCalibrationBytes), mixtures),
+                          fmt::format("{} and {} (GATE)", densities, mixtures), materials, node.where());
+}
+
+/// Reads "material" and "density_g_cm3" from an object.
+std::pair<std::uint8_t, double> read_matter(const JsonNode& node, MaterialIndex& materials) {
+  const std::uint8_t index = use_material(node.at("material", "the material's name"), materials);
+  const Material& material = materials.used()[index];
+  const auto density = node.find("density_g_cm3");
+  if (density && material.is_vacuum())
+    density->fail(R"(vacuum has no density. Remove this key, or use "air".)");
+  return {index, density ? read_density_g_cm3(*density) : material.density_g_cm3};
+}
+
+LabelMap::Matter read_filling(const JsonNode& node, MaterialIndex& materials) {
+  if (node.is_text()) {
+    const std::uint8_t index = use_material(node, materials);
+    return {index, static_cast<float>(materials.used()[index].density_g_cm3)};
+  }
+  node.allow_keys({"material", "density_g_cm3"});
+  const auto [index, density_g_cm3] = read_matter(node, materials);
+  return {index, static_cast<float>(density_g_cm3)};
+}
+
+LabelMap read_label_map(const JsonNode& node, MaterialIndex& materials) {
+  LabelMap map;
+  map.where = node.where();
+  for (const auto& [key, value] : node.members()) {
+    if (key == "default") {
+      map.others = read_filling(value, materials);
+      continue;
+    }
+    const auto label = parse_number(key);
+    if (!label || *label != std::floor(*label) || std::abs(*label) >= kMaxWholeFloat)
+      value.fail("this is not a label. Give a whole number below {:.0f}, or \"default\".", kMaxWholeFloat);
+    if (!map.by_label.emplace(static_cast<float>(*label), read_filling(value, materials)).second)
+      value.fail("label {} is given twice. Keep one.", *label);
+  }
+  return map;
+}
+
+/// For each code of the file, our material. A medium that is not mapped may be the name of one.
+std::vector<std::uint8_t> map_media(const JsonNode& phantom, const Egsphant& file, MaterialIndex& materials) {
+  std::vector<std::optional<std::uint8_t>> mapped(file.media.size() + 1);
+  if (const auto mapping = phantom.find("materials")) {
+    for (const auto& [name, material] : mapping->members()) {
+      bool is_known = false;
+      for (std::size_t i = 0; i < file.media.size(); ++i) {
+        if (lower_case(file.media[i]) != lower_case(name)) continue;
+        if (mapped[i + 1])
+          material.fail("this medium is mapped twice, since letter case does not count. Keep one.");
+        mapped[i + 1] = use_material(material, materials);
+        is_known = true;
+      }
+      if (!is_known)
+        material.fail("the file has no such medium. It has {}.",
+                      printable(fmt::format("{}", fmt::join(file.media, ", "))));
+    }
+  }
+
+  std::array<bool, kMaxMaterials> in_use{};
+  for (const std::uint8_t code : file.voxels.material) in_use[code] = true;
+  std::vector<std::uint8_t> indices(mapped.size());
+  std::vector<std::string> unmapped;
+  for (std::size_t code = 1; code < mapped.size(); ++code) {
+    if (!in_use[code]) continue;
+    const std::string& name = file.media[code - 1];
+    const auto index = mapped[code] ? mapped[code] : materials.use_if_known(name, phantom.where());
+    if (!index) unmapped.push_back(in_quotes(name));
+    indices[code] = index.value_or(0);
+  }
+  if (!unmapped.empty()) {
+    phantom.fail(
+        R"(no material is given for the media {}. Map each in "materials" here, such as {{{}: "water"}}.)",
+        fmt::join(unmapped, ", "), unmapped[0]);
+  }
+  return indices;
+}
+
+/// Reads an .egsphant file whole at once, since the media in use decide which materials there are.
+PhantomImage read_egs(const JsonNode& phantom, const std::filesystem::path& path, MaterialIndex& materials) {
+  Egsphant file = read_egsphant(path);
+  const std::vector<std::uint8_t> indices = map_media(phantom, file, materials);
+  for (std::size_t voxel = 0; voxel < file.voxels.material.size(); ++voxel) {
+    std::uint8_t& code = file.voxels.material[voxel];
+    float& density = file.voxels.density_g_cm3[voxel];
+    if (code != 0) {
+      const Material& material = materials.used()[indices[code]];
+      if (density == 0 || material.is_vacuum()) density = static_cast<float>(material.density_g_cm3);
+    }
+    code = indices[code];
+  }
+  const auto voxels = std::make_shared<const MatterImage>(std::move(file.voxels));
+  return {.name = path.string(), .lattice = tidied(voxels->lattice), .read = [voxels](Notes&) {
+            return *voxels;
+          }};
+}
+
+/// Returns nothing if the phantom's base is "fill".
+std::optional<PhantomImage> read_phantom_image(const JsonNode& phantom, const GivenImages& images,
+                                               MaterialIndex& materials, Notes& notes) {
+  const auto [base, value] = phantom.one_of({"fill", "ct", "labels", "egsphant"});
+  if (base != "ct")
+    refuse_keys(phantom, {"series", "calibration", "assume_hu"}, R"(this goes with "ct". Remove it.)");
+  if (base == "fill" || base == "ct")
+    refuse_keys(phantom, {"materials"}, R"(this goes with "labels" or "egsphant". Remove it.)");
+  if (base == "fill") return std::nullopt;
+  if (base == "egsphant") return read_egs(phantom, value.path(), materials);
+
+  const std::string name = read_image_name(value, images);
+  if (base == "labels") {
+    const LabelMap map = read_label_map(
+        phantom.at("materials", R"(each label's material, such as {"0": "air", "1": "water"})"), materials);
+    return label_image(open_named_image(name, images, {}, notes), name, map);
+  }
+  std::optional<NumberedCalibration> calibration;
+  if (const auto node = phantom.find("calibration")) calibration = read_calibration(*node, materials);
+  const auto assume = phantom.find("assume_hu");
+  const bool assume_hu = assume && assume->flag();
+  const ImageFile ct =
+      open_named_image(name, images, {.modality = "CT", .series = read_series(phantom)}, notes);
+  return ct_image(ct, name, calibration, assume_hu, materials, notes);
 }
 
 FilledShape read_filled_shape(const JsonNode& node, const Grid& grid, MaterialIndex& materials) {

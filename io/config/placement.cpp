@@ -48,10 +48,7 @@ PatientPosition read_patient_position(const JsonNode& node, const SourceContext&
 }
 
 Gantry read_gantry(const JsonNode& node, Aim aim, const SourceContext& context) {
-  for (const std::string_view key : world_keys(aim)) {
-    if (const auto other = node.find(key))
-      other->fail("the gantry's keys already place this beam. Remove this key, or them.");
-  }
+  refuse_keys(node, world_keys(aim), "the gantry's keys already place this beam. Remove this key, or them.");
   const auto angle_deg = [&](std::string_view key) {
     const auto value = node.find(key);
     return value ? value->number(-360, 360) : 0;

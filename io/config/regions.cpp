@@ -1,6 +1,5 @@
 // The key "regions".
 
-#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -110,9 +109,7 @@ class RegionReader {
     const std::vector<Structure>& set = structure_sets_[path];
     const auto named = node.find("structure");
     const std::string where = named.value_or(node).where();
-    std::vector<std::string> names(set.size());
-    std::ranges::transform(set, names.begin(), &Structure::name);
-    const std::size_t index = find_name(names, named ? named->text() : name, "structure", where);
+    const std::size_t index = find_name(names_of(set), named ? named->text() : name, "structure", where);
 
     const std::string& drawn_in = set[index].frame_of_reference_uid;
     const std::string of_ct = phantom_->patient().frame_of_reference_uid;

@@ -32,10 +32,7 @@ const Nuclide& nuclide_named(const JsonNode& name) {
 void read_nuclide(const JsonNode& node, SourceContext& context, SourceEntry& entry) {
   const JsonNode name = node.at("nuclide", R"(for example "Ir-192")");
   const Nuclide& nuclide = nuclide_named(name);
-  for (const std::string_view key : {"particle", "energy"}) {
-    if (const auto value = node.find(key))
-      value->fail(R"(a nuclide has its own. Remove this key, or "nuclide".)");
-  }
+  refuse_keys(node, {"particle", "energy"}, R"(a nuclide has its own. Remove this key, or "nuclide".)");
   const bool is_point = entry.source.is<PointSource>();
   if (!is_point && !entry.source.is<VolumeSource>()) {
     name.fail(
@@ -191,8 +188,7 @@ void read_radiations(const JsonNode& node, SourceContext& context, SourceEntry& 
     read_nuclide(node, context, entry);
     return;
   }
-  if (const auto emissions = node.find("emissions"))
-    emissions->fail(R"(this goes with "nuclide" only. Remove it.)");
+  refuse_keys(node, {"emissions"}, R"(this goes with "nuclide" only. Remove it.)");
   Radiation& radiation = entry.source.radiations.emplace_back();
   const JsonNode particle = node.at("particle", "photon, electron, positron or proton");
   radiation.particle =
