@@ -1,7 +1,6 @@
 #include "io/job/commands.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <numeric>
 
 #include "io/base/numbers.h"
@@ -176,7 +175,7 @@ Applied apply(const ResultInput& input, const std::variant<std::vector<double>, 
   if (file) {
     file->comes_of(input);
     file->save(*doses);
-    rest.row("Result", "{} ({})", *output, format_bytes(std::filesystem::file_size(*output)));
+    rest.row("Result", "{}", format_file(*output));
   }
   add_region_table(rest, doses->region_summaries(), "Gy", true);
   return {doses, weighted.str() + exported + rest.str()};

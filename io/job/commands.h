@@ -91,11 +91,6 @@ struct ExportRequest {
 /// Writes one quantity of a result in the format of the output's suffix.
 std::string export_result(const ResultInput& input, const ExportRequest& request, const JobHooks& hooks = {});
 
-/// Finds the patient to whom an RT Dose belongs. A result file names no one, so this reads the first of these
-/// that has its frame of reference: the request's CT, the CT that its configuration names, the request's
-/// plan. The identity is empty if the phantom was not DICOM. `name` is the result's.
-PatientIdentity find_patient(const RunRecord& record, const std::string& name, const ExportRequest& request);
-
 struct CompareRequest {
   Criteria criteria{};
   std::optional<double> scale{};  ///< Multiplies the evaluated dose.

@@ -20,6 +20,16 @@ namespace {
 
 constexpr const char* kFolderAttribute = "user.voxdose.configuration_folder";
 
+/// Returns the folder of a result's configuration, and so where its CT can be found again. A folder may be
+/// named after the patient, so a file keeps this as an extended attribute: that stays with it on its disk,
+/// and no copy that is sent has it. The folder is empty if the file system has no such attributes.
+std::filesystem::path configuration_folder(const std::filesystem::path& result) {
+  std::string folder(PATH_MAX, '\0');
+  folder.resize(
+      std::max<ssize_t>(0, getxattr(result.c_str(), kFolderAttribute, folder.data(), folder.size())));
+  return folder;
+}
+
 /// Any text is tried as a path, so that no key that names a file can be missed.
 void refuse_named_file(const JsonNode& node, const std::string& output) {
   if (node.is_text()) refuse_input_as_output(node.path(), output);
@@ -68,13 +78,6 @@ EarlierRun ResultInput::earlier_run() const {
   if (is_file()) return read_earlier_run(name);
   if (const auto* result = std::get_if<Result>(&in_memory)) return as_earlier_run(*result, name);
   throw InputError(name, "this dose has no sums, since no run made it. Give the result of a run.");
-}
-
-std::filesystem::path configuration_folder(const std::filesystem::path& result) {
-  std::string folder(PATH_MAX, '\0');
-  folder.resize(
-      std::max<ssize_t>(0, getxattr(result.c_str(), kFolderAttribute, folder.data(), folder.size())));
-  return folder;
 }
 
 void refuse_configured_input_as_output(const Configuration& configuration, const std::string& output) {
@@ -154,8 +157,7 @@ std::string ReportFile::write(const ReportContent& content, const JobHooks& hook
         fmt::join(block, " x ")));
   }
   TextReport text;
-  text.row("Report", "{} ({})", file_.shown_path().string(),
-           format_bytes(std::filesystem::file_size(file_.shown_path())));
+  text.row("Report", "{}", format_file(file_.shown_path()));
   return text.str();
 }
 

@@ -47,11 +47,6 @@ struct ResultInput {
   [[nodiscard]] EarlierRun earlier_run() const;
 };
 
-/// Returns the folder of a result's configuration, and so where its CT can be found again. A folder may be
-/// named after the patient, so a file keeps this as an extended attribute: that stays with it on its disk,
-/// and no copy that is sent has it. The folder is empty if the file system has no such attributes.
-std::filesystem::path configuration_folder(const std::filesystem::path& result);
-
 /// Throws InputError if `output` is the configuration, or a file that it names.
 void refuse_configured_input_as_output(const Configuration& configuration, const std::string& output);
 

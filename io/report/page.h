@@ -87,9 +87,6 @@ inline constexpr std::size_t kMaxReportBytes = 15'000'000;
 /// axis it had to show as one for that.
 std::array<int, 3> write_report(const std::filesystem::path& path, const ReportContent& content);
 
-/// The grids of a result that a report shows, the dose first. A new one needs only an entry here.
-std::vector<ReportMap> maps_of(const Doses& result, std::string_view dose_unit);
-
 // Sources as lines, to draw on the phantom.
 
 /// Returns the tracks of some particles, as transport samples them.

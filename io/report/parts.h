@@ -1,37 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
 
 #include "io/report/blocks.h"
 #include "io/report/page.h"
 
 namespace voxdose {
-
-// Encodes numbers as short text for a page; page/data.js decodes it. All of it is deflated and in Base64, so
-// nothing that a user wrote ever meets the HTML parser.
-
-/// Code 0 is zero, and code c stands for exp((top - c) * step). So 1 is kept exactly.
-struct LogScale {
-  /// It reaches from `highest` down by 28 decades or more.
-  LogScale(double highest, int digits);
-
-  /// With a relative tolerance it keeps to fewer codes, which pack better.
-  [[nodiscard]] std::uint16_t code(double value, double tolerance = 0) const;
-
-  double step;
-  double top;
-};
-
-std::string pack_text(std::string_view text);
-std::string pack_labels(std::span<const std::uint8_t> labels);
-/// Packs codes as differences, which are small where the values are smooth.
-std::string pack_codes(std::span<const std::uint16_t> codes);
-std::string pack_counts(std::span<const std::uint32_t> counts);
 
 // The data of a page. Private to io/report.
 

@@ -237,6 +237,10 @@ std::string format_ending(const RunEnding& ending) {
   return {};
 }
 
+std::string format_file(const std::string& path) {
+  return fmt::format("{} ({})", path, format_bytes(std::filesystem::file_size(path)));
+}
+
 std::string format_device(const RunRecord& record) {
   if (record.device_bytes == 0) return record.device;
   return fmt::format("{}, {} of its memory", record.device, format_bytes(record.device_bytes));
@@ -318,7 +322,7 @@ std::string describe_run(const Result& result, const RunState* state, const std:
   if (const double error = record.exposure.scale_uncertainty; error > 0)
     text.row("", "+- {:.2g}%, which every dose in Gy has on top of this run's own noise", 100 * error);
   if (record.matrix) add_matrix(text, summarise_matrix(sums, record.matrix->threshold));
-  if (!path.empty()) text.row("Result", "{} ({})", path, format_bytes(std::filesystem::file_size(path)));
+  if (!path.empty()) text.row("Result", "{}", format_file(path));
   add_region_table(text, result.region_summaries(), DoseScale{record.exposure.histories_delivered}.unit(),
                    result.has_uncertainty());
   return text.str();

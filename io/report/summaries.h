@@ -36,6 +36,8 @@ class TextReport {
 
 /// Such as "at its target of 1%".
 std::string format_ending(const RunEnding& ending);
+/// Such as "dose.h5 (187 MB)".
+std::string format_file(const std::string& path);
 std::string format_device(const RunRecord& record);
 std::string format_physics(bool electron_transport, const TransportLimits& limits);
 /// Such as "7.4e+08 histories/s  uncertainty 1.3%  ETA 12 s".
