@@ -4,11 +4,8 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
 #include <limits>
 #include <sstream>
-#include <string_view>
 
 #include "app/options.h"
 #include "sim/core/text.h"

@@ -29,7 +29,8 @@ int run_as_rank(const std::string& config, const RunRequest& request, Ranks& ran
                            .gpu_turn = share.turn,
                            .may_reset_gpus = true,
                            .host_bytes = available_host_bytes() / share.neighbours};
-  const std::future<void> gpu = wake_gpu(request.device.value_or(DeviceRequest::kCpu), share.turn);
+  [[maybe_unused]] const std::future<void> gpu =
+      wake_gpu(request.device.value_or(DeviceRequest::kCpu), share.turn);
   std::optional<Job> job;
   ranks.together([&] { job.emplace(read_configuration(config)); });
 

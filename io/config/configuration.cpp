@@ -1,13 +1,7 @@
 #include "io/config/configuration.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <filesystem>
 #include <limits>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <variant>
 
 #include "io/base/json.h"
 #include "io/base/text_file.h"

@@ -2,8 +2,6 @@
 
 #include "io/config/keys.h"
 
-#include <array>
-#include <filesystem>
 #include <limits>
 #include <numeric>
 

@@ -3,10 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <string>
-#include <string_view>
-#include <variant>
 
 #include "io/config/keys.h"
 #include "sim/core/text.h"

@@ -18,7 +18,6 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
-#include <cstdint>
 #include <fstream>
 #include <memory>
 #include <mutex>

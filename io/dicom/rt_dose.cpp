@@ -1,11 +1,7 @@
 #include "io/dicom/rt_dose.h"
 
-#include <array>
 #include <cmath>
 #include <cstring>
-#include <functional>
-#include <string_view>
-#include <vector>
 
 #include "io/dicom/file.h"
 #include "sim/core/text.h"

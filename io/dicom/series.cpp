@@ -6,10 +6,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <vector>
 
 #include "io/dicom/slice.h"
 #include "sim/core/text.h"

@@ -1,7 +1,6 @@
 #include "io/dicom/slice.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
 
 #include "io/dicom/file.h"

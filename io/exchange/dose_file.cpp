@@ -1,8 +1,6 @@
 #include "io/exchange/dose_file.h"
 
 #include <algorithm>
-#include <array>
-#include <string>
 
 #include "io/base/text_file.h"
 #include "io/dicom/rt_dose.h"

@@ -1,9 +1,7 @@
 #include "io/exchange/scan.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 
 #include "io/base/text_file.h"
 #include "io/tables/table.h"

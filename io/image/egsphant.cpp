@@ -5,9 +5,7 @@
 #include "io/image/egsphant.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 #include <functional>
 #include <utility>
 

@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <climits>
-#include <filesystem>
-#include <functional>
 #include <iterator>
 #include <stdexcept>
-#include <string_view>
 #include <utility>
 
 #include "io/base/json.h"
@@ -102,7 +99,8 @@ const Problem& Job::load(const RunRequest& request, const JobHooks& hooks) {
   settings.histories.reset();
   const ThreadLimit limit(settings.threads);
   const std::size_t host_bytes = available_host_bytes();
-  const std::future<void> gpu = wake_gpu(simulation_ ? DeviceRequest::kCpu : settings.device, 0);
+  [[maybe_unused]] const std::future<void> gpu =
+      wake_gpu(simulation_ ? DeviceRequest::kCpu : settings.device, 0);
   naming_options(configuration_.file_name, [&] { build(settings, host_bytes); });
   hooks.note_all(std::exchange(configuration_.notes, {}));
   return simulation_->problem();
@@ -161,7 +159,7 @@ RunResult Job::run(const RunRequest& request, const JobHooks& hooks, RunContext 
   std::optional<EarlierRun> earlier;
   ranks.together([&] {
     naming_options(configuration_.file_name, [&] {
-      const std::future<void> gpu =
+      [[maybe_unused]] const std::future<void> gpu =
           wake_gpu(simulation_ ? DeviceRequest::kCpu : settings.device, context.gpu_turn);
       stop_rules(configuration_.plan.outline(), settings, request.resume);
       if (ranks.is_root() && request.output) earlier = claim_output(configuration_, request, hooks, output);

@@ -4,7 +4,6 @@
 #include <sys/xattr.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <fstream>
 #include <stdexcept>

@@ -4,10 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <map>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
 
 namespace voxdose {
 namespace {

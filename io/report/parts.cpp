@@ -6,12 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <new>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "sim/core/text.h"
 

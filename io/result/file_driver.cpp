@@ -100,12 +100,12 @@ hid_t register_driver() {
 
 void create_file(const std::filesystem::path& path, const std::function<void(const H5::Group&)>& write) {
   H5::Exception::dontPrint();
-  static const hid_t kDriver = register_driver();
+  static const hid_t driver = register_driver();
   int error = 0;
   try {
     const H5::FileAccPropList access;
     int* const error_place = &error;
-    check(H5Pset_driver(access.getId(), kDriver, static_cast<const void*>(&error_place)), "H5Pset_driver");
+    check(H5Pset_driver(access.getId(), driver, static_cast<const void*>(&error_place)), "H5Pset_driver");
     // The oldest format whose headers have checksums.
     access.setLibverBounds(H5F_LIBVER_V18, H5F_LIBVER_V18);
     // HDF5 keeps all its metadata until the file closes, and so never reads back what could not be written.

@@ -1,10 +1,8 @@
 #include "io/spectrum/spectrum_file.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
-#include <vector>
 
 #include "io/spectrum/formats.h"
 #include "sim/core/input_error.h"

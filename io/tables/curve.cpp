@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "io/tables/table.h"
 #include "sim/core/input_error.h"

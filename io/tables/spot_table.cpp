@@ -3,8 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <optional>
 
 #include "io/tables/table.h"
 #include "sim/core/constants.h"

@@ -20,6 +20,7 @@ Arguments parse_options(const std::string& command, const Options& options) {
 }
 
 nb::str as_str(std::string_view text) {
+  // NOLINTNEXTLINE(*-stringview-data-usage): it takes the size.
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);

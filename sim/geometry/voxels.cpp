@@ -1,11 +1,9 @@
 #include "sim/geometry/voxels.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <functional>
 #include <stdexcept>
-#include <string_view>
 #include <unordered_map>
 
 namespace voxdose {

@@ -9,13 +9,8 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <array>
 #include <concepts>
-#include <memory>
-#include <optional>
 #include <ranges>
-#include <span>
-#include <variant>
 
 #include "sim/problem/phase_space.h"
 
@@ -200,8 +195,8 @@ class Hasher {
 
   template <class SourceKind>
   static const SourceKind& kind_or_default(const Source& source) {
-    static const SourceKind kDefault{};
-    return source.is<SourceKind>() ? std::get<SourceKind>(source.kind) : kDefault;
+    static const SourceKind fallback{};
+    return source.is<SourceKind>() ? std::get<SourceKind>(source.kind) : fallback;
   }
 
   XXH3_state_t state_{};

@@ -1,11 +1,9 @@
 #include "sim/result/comparison.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <exception>
 #include <numbers>
-#include <vector>
 
 #include "sim/result/gamma.h"
 #include "sim/result/summary.h"

@@ -1,10 +1,8 @@
 #include "sim/result/gamma.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <queue>
-#include <vector>
 
 // Branch and bound. Lengths are in units of the distance criterion, from the reference point, and doses in
 // units of the tolerance, from the reference dose: gamma is then the distance from the origin to the dose's

@@ -1,8 +1,5 @@
 #include "sim/result/result.h"
 
-#include <cstdint>
-#include <optional>
-
 #include "sim/result/influence.h"
 #include "sim/result/scale.h"
 #include "sim/tally/sums.h"

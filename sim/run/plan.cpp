@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <string>
-#include <vector>
 
 #include "sim/core/text.h"
 

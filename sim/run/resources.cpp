@@ -4,8 +4,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <string_view>
 
 #include "sim/core/text.h"
 #include "sim/geometry/voxels_view.h"

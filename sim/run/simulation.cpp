@@ -1,11 +1,7 @@
 #include "sim/run/simulation.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
-#include <functional>
 #include <map>
-#include <string>
 
 #include "sim/core/host_memory.h"
 #include "sim/core/text.h"
@@ -154,7 +150,10 @@ void Simulation::set_sources(std::vector<Source> sources) {
                      "build_problem fitted the first sources to the phantom, and these would not be. "
                      "Make the simulation with Simulation::of_plan.");
   }
-  if (!plan_) return replace_sources(std::move(sources));
+  if (!plan_) {
+    replace_sources(std::move(sources));
+    return;
+  }
   std::vector<SourceEntry> entries;
   entries.reserve(sources.size());
   for (Source& source : sources) {

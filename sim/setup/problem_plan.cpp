@@ -1,7 +1,6 @@
 #include "sim/setup/problem_plan.h"
 
 #include <algorithm>
-#include <span>
 
 namespace voxdose {
 namespace {

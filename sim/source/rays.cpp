@@ -1,9 +1,7 @@
 #include "sim/source/rays.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 #include <numbers>
 
 #include "sim/core/vector.h"

@@ -1,7 +1,6 @@
 #include "sim/tally/columns.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "sim/tally/precision.h"

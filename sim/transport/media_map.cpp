@@ -1,7 +1,6 @@
 #include "sim/transport/media_map.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 
 #include "hashing/portability.h"

@@ -1,7 +1,6 @@
 #include "sim/transport/model.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "sim/geometry/voxels.h"

@@ -2,8 +2,6 @@
 
 #include "sim/backend/cpu/worker.h"
 
-#include <vector>
-
 #include "sim/backend/cpu/tally.h"
 #include "sim/transport/steps.h"
 

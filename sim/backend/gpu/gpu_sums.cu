@@ -111,7 +111,10 @@ void GpuSums::Bins::fetch(VoxelSums& sums, std::size_t voxel_words) const {
 
 void GpuSums::Bins::store(const VoxelSums& sums, std::size_t voxel_words) {
   const auto upload = [&](const SumGrid& grid, DeviceBytes& words) {
-    if (voxel_words != grid.size()) return words.upload(grid.data(), voxel_words * sizeof(uint64_t));
+    if (voxel_words != grid.size()) {
+      words.upload(grid.data(), voxel_words * sizeof(uint64_t));
+      return;
+    }
     std::vector<uint64_t> packed(std::min(grid.size(), std::size_t{1} << 20));
     for (std::size_t first = 0; first < grid.size(); first += packed.size()) {
       const std::size_t part = std::min(packed.size(), grid.size() - first);

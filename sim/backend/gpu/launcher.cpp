@@ -1,7 +1,6 @@
 #include "sim/backend/gpu/launcher.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 namespace voxdose {

@@ -1,7 +1,6 @@
 #include "sim/physics/electron/goudsmit_saunderson.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <numbers>

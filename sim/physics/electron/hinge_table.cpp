@@ -1,10 +1,8 @@
 #include "sim/physics/electron/hinge_table.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
-#include <vector>
 
 #include "sim/physics/electron/goudsmit_saunderson.h"
 

@@ -1,7 +1,6 @@
 #include "sim/physics/electron/radiative.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 

@@ -1,7 +1,6 @@
 #include "sim/physics/electron/tables.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <stdexcept>

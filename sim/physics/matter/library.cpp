@@ -4,7 +4,6 @@
 #include <array>
 #include <cctype>
 #include <stdexcept>
-#include <string>
 #include <utility>
 
 #include "sim/physics/matter/data_reader.h"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <vector>
 
 #include "sim/core/constants.h"
 #include "sim/core/input_error.h"

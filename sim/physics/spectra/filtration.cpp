@@ -1,7 +1,6 @@
 #include "sim/physics/spectra/filtration.h"
 
 #include <cmath>
-#include <vector>
 
 #include "sim/core/input_error.h"
 #include "sim/physics/matter/library.h"

@@ -1,7 +1,6 @@
 #include "sim/setup/phantom/calibration.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 

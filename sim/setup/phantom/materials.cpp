@@ -50,6 +50,7 @@ void MaterialIndex::define(const Material& material, std::string_view where) {
 std::uint8_t MaterialIndex::use(const std::string& name, std::string_view where) {
   if (const auto index = use_if_known(name, where)) return *index;
   std::vector<std::string_view> own_names;
+  own_names.reserve(defined_.size());
   for (const auto& entry : defined_) own_names.emplace_back(entry.second.name);
   throw InputError(
       where, "unknown material {}. {}Define it under \"materials\", or pick one from `voxdose materials`.",

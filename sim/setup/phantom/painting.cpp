@@ -1,12 +1,10 @@
 #include "sim/setup/phantom/painting.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "sim/core/input_error.h"
 #include "sim/setup/phantom/blends.h"

@@ -1,8 +1,6 @@
 #include "sim/setup/phantom/resample.h"
 
-#include <array>
 #include <cmath>
-#include <span>
 #include <utility>
 
 #include "sim/setup/solids/covering_grid.h"

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <numbers>
-#include <string_view>
 
 #include "sim/setup/solids/region_voxels.h"
 

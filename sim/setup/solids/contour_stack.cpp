@@ -1,7 +1,6 @@
 #include "sim/setup/solids/contour_stack.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace voxdose {

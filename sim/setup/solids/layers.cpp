@@ -1,11 +1,8 @@
 #include "sim/setup/solids/layers.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
-#include <optional>
-#include <vector>
 
 namespace voxdose {
 namespace {

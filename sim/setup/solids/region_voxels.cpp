@@ -1,10 +1,7 @@
 #include "sim/setup/solids/region_voxels.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <functional>
-#include <vector>
 
 #include "hashing/portability.h"
 #include "sim/setup/solids/layers.h"

@@ -1,7 +1,6 @@
 #include "sim/setup/solids/slices.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "sim/core/input_error.h"

@@ -1,11 +1,9 @@
 #include "sim/setup/sources/air_kerma.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <vector>
 
 #include "sim/core/constants.h"
 #include "sim/physics/matter/library.h"

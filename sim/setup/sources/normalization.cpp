@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numbers>
-#include <string_view>
 
 #include "sim/core/text.h"
 #include "sim/physics/spectra/nuclides.h"

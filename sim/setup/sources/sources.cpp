@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <memory>
 #include <numeric>
-#include <variant>
 
 #include "sim/core/constants.h"
 #include "sim/core/text.h"

@@ -35,9 +35,8 @@ void for_each_deposit(const Synthetic& work, uint64_t history, Visit visit) {
 
 /// The regions of a voxel, by its number modulo 7: one of all but every seventh, and three that overlap it.
 const std::vector<uint32_t>& regions_of(uint32_t voxel) {
-  static const std::vector<std::vector<uint32_t>> kStripes{{},     {0}, {0, 1},   {0, 1, 2},
-                                                           {0, 3}, {0}, {0, 2, 3}};
-  return kStripes[voxel % 7];
+  static const std::vector<std::vector<uint32_t>> stripes{{}, {0}, {0, 1}, {0, 1, 2}, {0, 3}, {0}, {0, 2, 3}};
+  return stripes[voxel % 7];
 }
 
 constexpr std::size_t kStripedRegions = 4;
