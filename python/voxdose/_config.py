@@ -135,7 +135,8 @@ def rebased(plain: dict[str, Any], start: Path, new_start: Path) -> dict[str, An
     def moved(name: str) -> str:
         if start == new_start or Path(name).is_absolute() or name.startswith("<array at "):
             return name
-        return os.path.relpath((start / name).parent.resolve() / Path(name).name, new_start)
+        path = start / name  # A link keeps its own name, whose suffix says what the file is.
+        return os.path.relpath(path.parent.resolve() / path.name, new_start)
 
     config: dict[str, Any] = _with_files(plain, moved)
     return config

@@ -36,13 +36,12 @@ _on_gpu_lock = threading.Lock()
 
 def _job_of(config: Config | FilePath, folder: Path | None = None) -> tuple[_native.Job, Images]:
     """A job that is reused needs the current `folder`, which may change before it reads a file again."""
+    is_reused, folder = folder is not None, folder or Path()
     if not isinstance(config, Mapping):
-        return _native.Job.read(folder / config if folder else config, folder is not None), {}
+        return _native.Job.read(folder / config, is_reused), {}
     encoded = Encoded(config, partial(voxels_of, config))
-    name = folder / "config" if folder else "config"
-    return _native.Job.parse(
-        json.dumps(encoded.plain), name, encoded.native_images(), folder is not None
-    ), encoded.images
+    job = _native.Job.parse(json.dumps(encoded.plain), folder / "config", encoded.native_images(), is_reused)
+    return job, encoded.images
 
 
 def _run(
@@ -138,10 +137,9 @@ class Simulation:
 
         Args:
             sources: They take the place of the configuration's "sources".
-            weights: One for each source, or for each position or spot: their monitor units if the
-                sources have those, and else their shares. If
-                the configuration scores an influence matrix, they are the histories that each column
-                delivers: the run then scores no matrix, and its `histories_delivered` is their sum.
+            weights: One for each source, position or spot. They are monitor units if the sources have those,
+                and else shares. If the configuration scores an influence matrix, they are the histories that
+                each column delivers: the run then scores no matrix, and `histories_delivered` is their sum.
             normalize: It takes the place of the configuration's "normalize". An empty dict removes that.
             output, progress, options: As in `voxdose.run`. A stop rule here replaces the default `histories`.
         """
@@ -164,14 +162,7 @@ class Simulation:
         if options.get("target_uncertainty") is not None or options.get("max_seconds") is not None:
             defaults.pop("histories", None)
         with self._turn():
-            return _run(
-                self._job,
-                self._images,
-                changes,
-                output,
-                progress,
-                {**defaults, **options},
-            )
+            return _run(self._job, self._images, changes, output, progress, {**defaults, **options})
 
 
 class Setup(Phantom):

@@ -90,6 +90,13 @@ class Installed(InstallTest):
             self.assertIn((ROOT / source).read_text(), terms)
 
 
+class Missing(InstallTest):
+    def test_a_build_names_every_package_that_it_lacks(self) -> None:
+        hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "HDF5")]
+        said = self.call(CMAKE, "-S", ROOT, "-B", "built", "-DVOXDOSE_CUDA=OFF", *hidden, status=1)
+        self.assertIn("sudo apt-get install libcli11-dev libhdf5-dev\n", said)
+
+
 @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "needs dpkg-dev")
 class Packages(InstallTest):
     def test_each_runs_and_the_deb_names_its_libraries(self) -> None:
