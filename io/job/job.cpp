@@ -232,10 +232,12 @@ std::string Job::check(const std::optional<std::string>& report, bool overwrite,
     build(settings, host_bytes);
     if (history_limit(outline) || settings.histories) plan = plan_histories(outline, settings);
   });
-  hooks.note_all(std::exchange(configuration_.notes, {}));
+  hooks.note_all(configuration_.notes);
   const Problem& problem = simulation_->problem();
-  const std::string text = describe_problem(configuration_, problem, plan, host_bytes);
-  return page ? text + page->write(page_of(configuration_, problem), hooks) : text;
+  std::string text = describe_problem(configuration_, problem, plan, host_bytes);
+  if (page) text += page->write(page_of(configuration_, problem), hooks);
+  configuration_.notes.clear();  // Only now, since the page shows them.
+  return text;
 }
 
 }  // namespace voxdose
