@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import tempfile
+import threading
 import weakref
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,15 @@ if TYPE_CHECKING:
     from ._options import ExportOptions, FilePath, ReportOptions, ScaleOptions
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
+
+# Only the latest result keeps its dose on the GPU, so that a list of results cannot fill that.
+_on_gpu: weakref.WeakSet[Result] = weakref.WeakSet()
+_on_gpu_lock = threading.Lock()
+
+
+def _release_gpu() -> None:
+    while _on_gpu:
+        _on_gpu.pop()._held.release_gpu()
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,10 @@ class Result(Phantom):
         super().__init__(held)
         facts = self._facts
         self._images = images or {}
-        self._is_on_gpu = facts["gpu"] is not None
+        if facts["gpu"] is not None:
+            with _on_gpu_lock:
+                _release_gpu()
+                _on_gpu.add(self)
         self.unit: str = "Gy" if facts["is_weighted"] else "Gy per history"
         self.histories: int = facts["histories"]
         self.histories_delivered: float | None = facts["histories_delivered"]
@@ -247,13 +260,11 @@ class Result(Phantom):
             )
         # The dose is complete before the run returns, so no stream has to wait for it.
         # Each export has its own memory.
-        on_gpu = self._held.gpu_dose(np.empty(0) if self._is_on_gpu else self.dose)
-        self._release_gpu()
+        with _on_gpu_lock:
+            on_gpu = self._held.gpu_dose(np.empty(0) if self in _on_gpu else self.dose)
+            if self in _on_gpu:
+                _release_gpu()
         return on_gpu.__dlpack__(max_version=request.get("max_version"))
-
-    def _release_gpu(self) -> None:
-        self._is_on_gpu = False
-        self._held.release_gpu()
 
     def __reduce__(self) -> tuple[object, ...]:
         with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import threading
-import weakref
 from collections.abc import Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -29,10 +28,6 @@ if TYPE_CHECKING:
     from ._notes import OnProgress
     from ._options import FilePath, RunOptions
 
-# Only the latest result keeps its dose on the GPU, so that a list of results cannot fill that.
-_on_gpu: weakref.WeakSet[Result] = weakref.WeakSet()
-_on_gpu_lock = threading.Lock()
-
 
 def _job_of(config: Config | FilePath, folder: Path | None = None) -> tuple[_native.Job, Images]:
     """A job that is reused needs the current `folder`, which may change before it reads a file again."""
@@ -56,13 +51,7 @@ def _run(
         held = job.run(
             json.dumps(changes.plain), changes.native_images(), output, as_words(options), on_progress
         )
-    result = Result(held, {**images, **changes.images})
-    if result._is_on_gpu:
-        with _on_gpu_lock:
-            while _on_gpu:
-                _on_gpu.pop()._release_gpu()
-            _on_gpu.add(result)
-    return result
+    return Result(held, {**images, **changes.images})
 
 
 def run(
