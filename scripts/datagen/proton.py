@@ -41,7 +41,7 @@ POINTS: Array = qmc.Sobol(1 + MAX_SLOW_PROTONS, seed=1).random_base2(11).T
 HEADER = """\
 # Protons on nuclei, as scripts/generate_data fits them. A count and that many energies in MeV; then two
 # lists, each a count of targets, and for each its Z and a row for each energy. Elastic rows: barn, and the
-# rms momentum transfer in MeV/c. Nonelastic rows: barn, and the members of ReactionLaw (sim/proton).
+# rms momentum transfer in MeV/c. Nonelastic rows: barn, and the members of ReactionLaw.
 """
 
 
