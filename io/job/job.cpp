@@ -139,14 +139,15 @@ void Job::label(Result& result, const EarlierRun* earlier) const {
   if (record.matrix && plan.phantom.image)
     record.matrix->image_centres_cm = rising_centres_cm(plan.phantom.image->lattice);
   if (const auto& given = configuration_.normalization) {
-    record.exposure = {given->histories, given->relative_uncertainty, {}};
+    record.exposure.histories_delivered = given->histories;
+    record.exposure.scale_uncertainty = given->relative_uncertainty;
   } else if (earlier != nullptr && earlier->record.exposure.histories_delivered) {
-    record.exposure = earlier->record.exposure;
+    record.exposure.histories_delivered = earlier->record.exposure.histories_delivered;
+    record.exposure.scale_uncertainty = earlier->record.exposure.scale_uncertainty;
     JsonDocument config(record.config, configuration_.file_name);
     config.set({"normalize", "histories"}, *record.exposure.histories_delivered);
     record.config = config.dump();
   }
-  record.exposure.output = beam_output(plan.sources);
 }
 
 RunResult Job::run(const RunRequest& request, const JobHooks& hooks, RunContext context) {

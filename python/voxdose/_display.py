@@ -37,7 +37,7 @@ def draw_slices(result: Result, figure: Figure, through: ArrayLike | None) -> Fi
     scale = result.histories_delivered or 1
     highest = maximum["dose"] or scale * result.dose.max() or 1
     phantom = result._plain_config().get("phantom", {})
-    is_patient = any(key in phantom for key in ("ct", "labels", "patient_position"))
+    is_patient = "ct" in phantom or "labels" in phantom
     masks = [region.mask for region in list(result.regions.values())[:10]]
 
     figure.set_size_inches(11, 3.6)
