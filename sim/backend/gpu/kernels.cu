@@ -68,6 +68,7 @@ using Kernels = Table<
     ByLane<Lean<ProtonMode<kKnockOns>>,                    Levels,                   5>,
     ByLane<Lean<ProtonMode<kKnockOns>>,                    RegionLevels,             5>,
     // These also serve `dose_to`.
+    InStep<Converting<CoupledMode<kLockStep, kPlain>>,     GpuCopiesTally,          28>,
     ByPhase<Converting<CoupledMode<kAnalog, kPlain>>,      GpuExactTally<512>,  104, 5>,
     ByLane<Converting<KermaMode<kPoints, kPlain>>,         GpuExactTally<512>,       6>,
     ByLane<Converting<ProtonMode<!kKnockOns>>,             Levels,                   6>,
