@@ -11,7 +11,7 @@ namespace voxdose {
 
 /// Rises whenever a change to transport gives the same problem another dose. Results of different revisions
 /// are never added to each other.
-inline constexpr std::uint32_t kPhysicsRevision = 5;
+inline constexpr std::uint32_t kPhysicsRevision = 6;
 
 /// Makes a run's fingerprint: hashes of all the input that its sums depend on, as "grid=... phantom=...".
 /// Only runs with equal fingerprints may be resumed or merged. File names, materials' names, and the order of
