@@ -9,8 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <functional>
+#include <future>
 #include <random>
 #include <string>
 #include <system_error>
@@ -63,6 +65,21 @@ bool copy_ownership(const fs::path& from, const fs::path& to) {
   if (size > 0) return setxattr(to.c_str(), kList, list.data(), size, 0) == 0;
   removexattr(to.c_str(), kList);  // The folder's default list.
   return true;
+}
+
+/// Keeps sending what is written of a draft to the disk, until its writer has ended. First it frees the cache
+/// of the file to be replaced, which the rename would do otherwise. Both only save time, and so may fail.
+void send_to_disk(const fs::path& draft, const fs::path& replaced, const std::future<void>& written) {
+  constexpr std::chrono::milliseconds kPause(2);
+  if (const int old = open(replaced.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC); old >= 0) {
+    posix_fadvise(old, 0, 0, POSIX_FADV_DONTNEED);
+    close(old);
+  }
+  const int descriptor = open(draft.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  while (written.wait_for(kPause) == std::future_status::timeout)
+    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+  close(descriptor);
 }
 
 /// Its last holder may have removed the file between our opening it and our locking it.
@@ -136,6 +153,17 @@ const fs::path& OutputFile::start_draft() const {
   if (const int code = create_empty(draft_, 0600); code != 0)
     throw std::system_error(code, std::generic_category(), "cannot write " + shown_.string());
   return draft_;
+}
+
+void OutputFile::write_draft(const std::function<void(const fs::path&)>& write) const {
+  const fs::path& draft = start_draft();
+  std::future<void> sending;
+  std::promise<void> writing;  // It ends first, however the writer does.
+  if (std::error_code error; fs::exists(target_, error)) {
+    sending = std::async(std::launch::async | std::launch::deferred, send_to_disk, draft, target_,
+                         writing.get_future());
+  }
+  write(draft);
 }
 
 void OutputFile::keep_as_private_as(const fs::path& source) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,9 @@ class OutputFile {
 
   /// Makes an empty draft that only its owner can read, for a writer to fill, and returns its path.
   [[nodiscard]] const std::filesystem::path& start_draft() const;
+  /// Starts a draft, and calls `write` with its path. A file system such as ext4 sends a file to the disk
+  /// before it lets it replace another. So if there is one to replace, the draft is sent as it is written.
+  void write_draft(const std::function<void(const std::filesystem::path&)>& write) const;
   [[nodiscard]] const std::filesystem::path& draft_path() const { return draft_; }
   /// The output as the user named it, and with its links resolved.
   [[nodiscard]] const std::filesystem::path& shown_path() const { return shown_; }

@@ -261,13 +261,14 @@ Configuration parse_configuration(std::string text, std::string file_name, const
   if (const auto run = root.find("run")) configuration.run = read_run(*run);
   if (const auto scenarios = root.find("scenarios"))
     configuration.run.scenarios = read_scenarios(*scenarios, configuration.notes);
-  plan.phantom = read_phantom_plan(root, images, configuration.notes);
+  StructureSets sets;
+  plan.phantom = read_phantom_plan(root, images, sets, configuration.notes);
   if (const auto field = root.find("magnetic_field"))
     plan.magnetic_field = read_magnetic_field(*field, images, plan.phantom.grid, configuration.notes);
   read_score(root, configuration);
   read_source_entries(root, configuration);
   if (const auto regions = root.find("regions"))
-    plan.regions = read_regions(*regions, images, plan.phantom, configuration.notes);
+    plan.regions = read_regions(*regions, images, sets, plan.phantom, configuration.notes);
   finish(root, configuration);
   return configuration;
 }

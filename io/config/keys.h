@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -88,21 +89,25 @@ Spectrum read_tube(const JsonNode& energy, double kilovolts, Notes& notes);
 
 NumberedCalibration read_calibration(const JsonNode& node, MaterialIndex& materials);
 
+/// The structure sets that a configuration's keys have read so far, by their canonical paths.
+using StructureSets = std::map<std::filesystem::path, std::vector<Structure>>;
+
 /// Reads the phantom's "shapes" and "overrides", and the overrides of each structure set that the
 /// configuration names. The plan must have its image and its grid, which grows over the shapes as `asked`
 /// lets it.
-void read_painting(const JsonNode& root, const GivenImages& images, const GridPlan& asked,
-                   MaterialIndex& materials, PhantomPlan& plan, Notes& notes);
+void read_painting(const JsonNode& root, const GivenImages& images, StructureSets& sets,
+                   const GridPlan& asked, MaterialIndex& materials, PhantomPlan& plan, Notes& notes);
 
 /// Reads "grid", "materials", "phantom" and "allow", and of the phantom's image only its header.
-PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, Notes& notes);
+PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, StructureSets& sets,
+                              Notes& notes);
 
 /// Reads "magnetic_field", with all of its map. A uniform field of 0 is none.
 std::optional<MagneticField> read_magnetic_field(const JsonNode& node, const GivenImages& images,
                                                  const Grid& grid, Notes& notes);
 
 /// Reads "regions", and the structure sets that it names.
-std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images,
+std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images, StructureSets& sets,
                                       const PhantomPlan& phantom, Notes& notes);
 
 // The readers of "sources".

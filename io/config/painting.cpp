@@ -30,9 +30,9 @@ std::optional<bool> flag_at(const JsonNode& node, std::string_view key) {
 
 class PaintingReader {
  public:
-  PaintingReader(const GivenImages& images, const GridPlan& asked, MaterialIndex& materials,
-                 PhantomPlan& plan, Notes& notes)
-      : solids_(images, plan), asked_(&asked), materials_(&materials), plan_(&plan), notes_(&notes) {}
+  PaintingReader(const GivenImages& images, StructureSets& sets, const GridPlan& asked,
+                 MaterialIndex& materials, PhantomPlan& plan, Notes& notes)
+      : solids_(images, sets, plan), asked_(&asked), materials_(&materials), plan_(&plan), notes_(&notes) {}
 
   void read_shapes(const std::vector<JsonNode>& nodes) {
     std::vector<RegionEntry> masks;
@@ -252,10 +252,10 @@ class PaintingReader {
 
 }  // namespace
 
-void read_painting(const JsonNode& root, const GivenImages& images, const GridPlan& asked,
-                   MaterialIndex& materials, PhantomPlan& plan, Notes& notes) {
+void read_painting(const JsonNode& root, const GivenImages& images, StructureSets& sets,
+                   const GridPlan& asked, MaterialIndex& materials, PhantomPlan& plan, Notes& notes) {
   const JsonNode phantom = root.at("phantom", "");
-  PaintingReader reader(images, asked, materials, plan, notes);
+  PaintingReader reader(images, sets, asked, materials, plan, notes);
   if (const auto shapes = phantom.find("shapes")) reader.read_shapes(shapes->items(0, kMaxShapes));
   const auto choice = phantom.find("overrides");
   if (choice && !choice->is_object() && !choice->flag()) return;

@@ -166,7 +166,8 @@ Allowances read_allowances(const JsonNode& node) {
 
 }  // namespace
 
-PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, Notes& notes) {
+PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, StructureSets& sets,
+                              Notes& notes) {
   const JsonNode node = root.at("phantom", R"(for example {"fill": "water"})");
   node.allow_keys({"fill", "ct", "series", "calibration", "assume_hu", "labels", "egsphant", "materials",
                    "shapes", "overrides", "outside", "seed_images"});
@@ -179,7 +180,7 @@ PhantomPlan read_phantom_plan(const JsonNode& root, const GivenImages& images, N
     plan.replaces_seed_images = seeds->choice({"keep", "replace"}) == 1;
   const GridPlan asked = read_phantom_grid(root, images, plan, notes);
   if (!plan.image) use_material(node.at("fill", "the material of the voxels that no shape holds"), materials);
-  read_painting(root, images, asked, materials, plan, notes);
+  read_painting(root, images, sets, asked, materials, plan, notes);
   plan.materials = materials.used();
   if (const auto outside = node.find("outside")) {
     const std::uint8_t index = use_material(*outside, materials);

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "io/base/json.h"
@@ -14,6 +15,7 @@
 #include "io/config/configuration.h"
 #include "io/config/keys.h"
 #include "io/config/solid_reader.h"
+#include "sim/core/parallel.h"
 #include "sim/core/text.h"
 
 namespace voxdose {
@@ -21,9 +23,12 @@ namespace {
 
 constexpr std::size_t kMaxNameBytes = 256;
 
+using StackOrFault = std::variant<std::monostate, ContourStack, InputError>;
+
 class RegionReader {
  public:
-  RegionReader(const GivenImages& images, const PhantomPlan& phantom) : solids_(images, phantom) {}
+  RegionReader(const GivenImages& images, StructureSets& sets, const PhantomPlan& phantom)
+      : solids_(images, sets, phantom) {}
 
   void read(const std::string& name, const JsonNode& node) {
     node.allow_keys({"type", "mask", "label", "segment", "labels", "names", "structure_set", "structure",
@@ -71,20 +76,30 @@ class RegionReader {
   void read_all_structures(const JsonNode& file, const std::optional<JsonNode>& slice, Notes& notes) {
     const std::vector<Structure>& set = solids_.set_at(file);
     const std::size_t named = entries_.size();
+    const auto is_named = [&](std::size_t index) {
+      const auto known = index_of_.find(usable_name(set[index].name, index));
+      return known != index_of_.end() && known->second < named;
+    };
+    std::vector<StackOrFault> stacks = map_tasks(set.size(), [&](std::size_t index) {
+      return is_named(index) || set[index].contours.empty() ? StackOrFault()
+                                                            : stack_or_fault(set, index, slice, file);
+    });
     std::vector<std::string> hollow;
     std::vector<InputError> faults;
     bool has_any = false;
     for (std::size_t index = 0; index < set.size(); ++index) {
       const std::string own = usable_name(set[index].name, index);
-      if (const auto known = index_of_.find(own); known != index_of_.end() && known->second < named) {
+      if (is_named(index)) {
         has_any = true;
-      } else if (set[index].contours.empty()) {
-        hollow.push_back(in_quotes(own));
-      } else if (auto stack = stack_or_fault(set, index, slice, file, faults)) {
+      } else if (const auto* fault = std::get_if<InputError>(&stacks[index])) {
+        faults.push_back(*fault);
+      } else if (auto* stack = std::get_if<ContourStack>(&stacks[index])) {
         std::string name = own;
         for (int copy = 2; index_of_.contains(name); ++copy) name = fmt::format("{} ({})", own, copy);
         add(name, file, std::move(*stack));
         entries_.back().is_unasked = has_any = true;
+      } else {
+        hollow.push_back(in_quotes(own));
       }
     }
     if (!has_any && !faults.empty()) throw InputError(faults.front());
@@ -111,14 +126,13 @@ class RegionReader {
     entries_.push_back({name, std::move(source), node.where()});
   }
 
-  std::optional<ContourStack> stack_or_fault(const std::vector<Structure>& set, std::size_t index,
-                                             const std::optional<JsonNode>& slice, const JsonNode& file,
-                                             std::vector<InputError>& faults) const {
+  [[nodiscard]] StackOrFault stack_or_fault(const std::vector<Structure>& set, std::size_t index,
+                                            const std::optional<JsonNode>& slice,
+                                            const JsonNode& file) const {
     try {
       return solids_.stack_of(set, set[index], slice, file.where());
     } catch (const InputError& fault) {
-      faults.push_back(fault);
-      return std::nullopt;
+      return fault;
     }
   }
 
@@ -136,9 +150,9 @@ class RegionReader {
 
 }  // namespace
 
-std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images,
+std::vector<RegionEntry> read_regions(const JsonNode& node, const GivenImages& images, StructureSets& sets,
                                       const PhantomPlan& phantom, Notes& notes) {
-  RegionReader reader(images, phantom);
+  RegionReader reader(images, sets, phantom);
   // "labels" and "names" may stand among the regions, and so may "structure_set" and "slice_cm". A region
   // that is called "labels" or "structure_set" is an object.
   const auto labels = node.find("labels");

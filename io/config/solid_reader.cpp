@@ -26,8 +26,8 @@ ImageSelection SolidReader::read_mask(const JsonNode& node) const {
 const std::vector<Structure>& SolidReader::set_at(const JsonNode& file) {
   const std::string path = existing_path(file);
   const std::filesystem::path key = std::filesystem::weakly_canonical(path);
-  if (!structure_sets_.contains(key)) structure_sets_[key] = read_structure_set(path);
-  return structure_sets_[key];
+  if (!structure_sets_->contains(key)) structure_sets_->emplace(key, read_structure_set(path));
+  return structure_sets_->at(key);
 }
 
 const Structure& SolidReader::find_structure(const JsonNode& node, const std::string& name) {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,10 +12,11 @@ namespace voxdose {
 inline constexpr std::uint64_t kMaxImageLabel = 1 << 24;  // Images are held as floats.
 
 /// Reads the keys that name a mask or a structure, in a region or in a shape of the phantom. It reads each
-/// structure set once. Borrows the images and the phantom, which must have its image.
+/// structure set once. Borrows the images, the sets and the phantom, which must have its image.
 class SolidReader {
  public:
-  SolidReader(const GivenImages& images, const PhantomPlan& phantom) : images_(&images), phantom_(&phantom) {}
+  SolidReader(const GivenImages& images, StructureSets& sets, const PhantomPlan& phantom)
+      : images_(&images), structure_sets_(&sets), phantom_(&phantom) {}
 
   /// All that is not 0 in the image that a value names.
   [[nodiscard]] ImageSelection image_at(const JsonNode& file) const;
@@ -37,8 +36,8 @@ class SolidReader {
 
  private:
   const GivenImages* images_;
+  StructureSets* structure_sets_;
   const PhantomPlan* phantom_;
-  std::map<std::filesystem::path, std::vector<Structure>> structure_sets_;
 };
 
 }  // namespace voxdose

@@ -23,6 +23,7 @@ std::string format_decimal(double value) {
 /// Backslashes separate the values of a text.
 std::vector<std::string_view> values_in(std::string_view text) {
   std::vector<std::string_view> values;
+  values.reserve(std::ranges::count(text, '\\') + 1);
   for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
     end = std::min(text.find('\\', start), text.size());
     values.push_back(trimmed(text.substr(start, end - start)));
@@ -68,8 +69,10 @@ std::span<const DataSet> DataSet::items(const Tag& tag) const {
 std::vector<double> DataSet::numbers(const Tag& tag, std::optional<std::size_t> count) const {
   const std::string_view value = text(tag);
   if (value.empty()) fail_at(tag, "is missing");
+  const std::vector<std::string_view> words = values_in(value);
   std::vector<double> found;
-  for (const std::string_view word : values_in(value)) {
+  found.reserve(words.size());
+  for (const std::string_view word : words) {
     const auto parsed = parse_number(word);
     if (!parsed) fail_at(tag, fmt::format("holds {}, which is not a number", in_quotes(word)));
     found.push_back(*parsed);

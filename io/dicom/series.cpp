@@ -98,9 +98,11 @@ Series choose_series(std::vector<Series> all, const SeriesChoice& choice, const 
 /// Returns the number of padding pixels. A padding value that tissue could have is a mistake in the header.
 std::size_t rescale(std::span<const float> stored, const ImageInstance& file, const Slice& slice,
                     std::span<float> values) {
-  const auto rescaled = [&](double value) { return slice.slope * value + slice.intercept; };
-  std::ranges::transform(stored, values.begin(),
-                         [&](float value) { return static_cast<float>(rescaled(value)); });
+  const double slope = slice.slope;
+  const double intercept = slice.intercept;
+#pragma omp simd
+  for (std::size_t i = 0; i < stored.size(); ++i)
+    values[i] = static_cast<float>(slope * stored[i] + intercept);
   if (!file.padding) return 0;
   const auto [low, high] = *file.padding;
   std::size_t padded = 0;

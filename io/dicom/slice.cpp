@@ -121,12 +121,18 @@ void read_slices(const DataSet& set, ImageInstance& file) {
 template <class Unsigned>
 void unpack(std::string_view bytes, int bits, bool has_sign, std::span<float> values) {
   const int unused = 32 - bits;
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  const auto high_at = [&](std::size_t i) {
     Unsigned pixel = 0;
-    std::memcpy(&pixel, &bytes[i * sizeof pixel], sizeof pixel);
-    const std::uint32_t high = static_cast<std::uint32_t>(pixel) << unused;
-    values[i] = has_sign ? static_cast<float>(static_cast<std::int32_t>(high) >> unused)
-                         : static_cast<float>(high >> unused);
+    std::memcpy(&pixel, bytes.data() + i * sizeof pixel, sizeof pixel);
+    return static_cast<std::uint32_t>(pixel) << unused;
+  };
+  if (has_sign) {
+#pragma omp simd
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = static_cast<float>(static_cast<std::int32_t>(high_at(i)) >> unused);
+  } else {
+#pragma omp simd
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(high_at(i) >> unused);
   }
 }
 

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <map>
+#include <optional>
 
 #include "io/dicom/file.h"
 #include "io/dicom/series.h"
 #include "io/dicom/tags.h"
+#include "sim/core/parallel.h"
 #include "sim/core/text.h"
 
 namespace voxdose {
@@ -50,6 +53,7 @@ Contour read_contour(const DataSet& item) {
   if (std::ranges::any_of(mm, [](double value) { return std::abs(value) > kMaxCoordinateMm; }))
     item.fail_at(kContourData, "has a point over a kilometre away");
   Contour contour;
+  contour.reserve(mm.size() / 3);
   for (std::size_t i = 0; i < mm.size(); i += 3)
     contour.push_back({mm[i] / kMmPerCm, mm[i + 1] / kMmPerCm, mm[i + 2] / kMmPerCm});
   keep_first_lap(contour);
@@ -70,26 +74,43 @@ bool is_loop(const Contour& contour) {
          }) != contour.end();
 }
 
+enum class ContourType : std::uint8_t { kNoArea, kClosed, kClosedXor, kOpenLoop };
+
+struct TypedContour {
+  ContourType type = ContourType::kNoArea;
+  Contour contour{};
+};
+
+TypedContour read_typed_contour(const DataSet& item) {
+  std::string type = lower_case(item.text(kContourGeometricType));
+  std::erase_if(type, [](char c) { return c == '_' || c == ' '; });
+  // INTERPOLATED_PLANAR is not in the standard. It marks a closed contour that the program filled in.
+  const bool is_closed = type.starts_with("closedplanar") || type == "interpolatedplanar";
+  if ((!is_closed && type != "openplanar") || item.text(kContourData).empty()) return {};
+  Contour contour = read_contour(item);
+  if (length(fan_area_cm2(contour)) < kLeastAreaCm2 || (!is_closed && !is_loop(contour))) return {};
+  const ContourType closed = type.ends_with("xor") ? ContourType::kClosedXor : ContourType::kClosed;
+  return {is_closed ? closed : ContourType::kOpenLoop, std::move(contour)};
+}
+
 void read_contours(const DataSet& roi, Structure& structure) {
   for (const DataSet& planes : roi.items(kSourcePlanes))
     structure.plane_spacing_cm = stated_thickness_cm(planes, kSpacingBetweenSlices);
+  const std::span<const DataSet> items = roi.items(kContourSequence);
+  std::vector<TypedContour> read =
+      map_tasks(items.size(), [&](std::size_t i) { return read_typed_contour(items[i]); });
   std::vector<Contour> open_loops;
-  for (const DataSet& item : roi.items(kContourSequence)) {
-    std::string type = lower_case(item.text(kContourGeometricType));
-    std::erase_if(type, [](char c) { return c == '_' || c == ' '; });
-    // INTERPOLATED_PLANAR is not in the standard. It marks a closed contour that the program filled in.
-    const bool is_closed = type.starts_with("closedplanar") || type == "interpolatedplanar";
-    if ((!is_closed && type != "openplanar") || item.text(kContourData).empty()) continue;
-    Contour contour = read_contour(item);
-    if (length(fan_area_cm2(contour)) < kLeastAreaCm2) continue;
-    if (!is_closed) {
-      if (is_loop(contour)) open_loops.push_back(std::move(contour));
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    auto& [type, contour] = read[i];
+    if (type == ContourType::kNoArea) continue;
+    if (type == ContourType::kOpenLoop) {
+      open_loops.push_back(std::move(contour));
       continue;
     }
     structure.contours.push_back(std::move(contour));
-    structure.is_xor = structure.is_xor || type.ends_with("xor");
+    structure.is_xor = structure.is_xor || type == ContourType::kClosedXor;
     if (!structure.slab_thickness_cm)
-      structure.slab_thickness_cm = stated_thickness_cm(item, kContourSlabThickness);
+      structure.slab_thickness_cm = stated_thickness_cm(items[i], kContourSlabThickness);
   }
   // Among closed contours, a loop that is marked as open is a slice that was drawn by hand.
   if (!structure.contours.empty())

@@ -59,7 +59,7 @@ std::string json_path(const std::string& path) {
 void write_whole(OutputFile& file, const JobHooks& hooks,
                  const std::function<void(const std::filesystem::path&)>& write) {
   const std::shared_ptr<void> cleanup = hooks.on_draft ? hooks.on_draft(file.draft_path(), {}) : nullptr;
-  write(file.start_draft());
+  file.write_draft(write);
   file.commit();
 }
 
@@ -105,12 +105,12 @@ void ResultOutput::comes_of(const ResultInput& input) {
 }
 
 void ResultOutput::save(const Result& result) {
-  write_result(file_.start_draft(), result);
+  file_.write_draft([&](const std::filesystem::path& draft) { write_result(draft, result); });
   commit(result.record);
 }
 
 void ResultOutput::save(const Doses& weighted) {
-  write_result(file_.start_draft(), weighted);
+  file_.write_draft([&](const std::filesystem::path& draft) { write_result(draft, weighted); });
   commit(weighted.record);
 }
 

@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t kKibibyte = 1024;
+constexpr std::size_t kHugePageBytes = 2 << 20;
 
 /// The number after the word `label`, or the first word if there is no label. A limit of "max" gives none.
 std::optional<std::size_t> read_figure(const fs::path& path, std::string_view label = {}) {
@@ -97,7 +98,6 @@ void require_memory(std::size_t bytes, std::string_view where, std::string_view 
 }
 
 void advise_huge_pages(std::span<std::byte> memory) {
-  constexpr std::size_t kHugePageBytes = 2 << 20;
   const std::size_t before = -reinterpret_cast<std::uintptr_t>(memory.data()) % kHugePageBytes;
   if (memory.size() >= before + kHugePageBytes)
     madvise(&memory[before], (memory.size() - before) / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
@@ -105,9 +105,12 @@ void advise_huge_pages(std::span<std::byte> memory) {
 
 void claim_pages(std::span<std::byte> memory) {
   constexpr std::size_t kPageBytes = 4096;
-#pragma omp parallel for if (memory.size() > 256 * kPageBytes)
-  for (std::size_t first = 0; first < memory.size(); first += kPageBytes)
-    std::atomic_ref(reinterpret_cast<unsigned char&>(memory[first])).fetch_add(0, std::memory_order_relaxed);
+  // Blocks of a huge page, so that two threads seldom clear the same one.
+  const auto claim = [&](std::size_t first, std::size_t end) {
+    for (std::size_t at = first; at < end; at += kPageBytes)
+      std::atomic_ref(reinterpret_cast<unsigned char&>(memory[at])).fetch_add(0, std::memory_order_relaxed);
+  };
+  run_blocks(memory.size(), claim, kHugePageBytes);
 }
 
 }  // namespace voxdose

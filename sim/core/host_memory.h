@@ -1,10 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
+
+#include "sim/core/parallel.h"
 
 namespace voxdose {
 
@@ -33,21 +38,57 @@ std::span<std::byte> reserve_large(std::vector<T>& values, std::size_t count) {
   return room;
 }
 
-/// Returns `count` zeros. A plain vector of a CT's size takes several times as long, all in page faults.
+/// A vector whose values must all be written before they are read. `resize` would write them on one thread,
+/// and only libstdc++ has a way round that.
+template <class T>
+class UnwrittenVector : public std::vector<T> {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  explicit UnwrittenVector(std::size_t count) {
+    claim_pages(reserve_large<T>(*this, count));
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG) && !defined(_GLIBCXX_SANITIZE_VECTOR)
+    this->_M_impl._M_finish += count;
+#else
+    this->resize(count);
+#endif
+  }
+};
+
+inline constexpr std::size_t kBytesPerTask = 1 << 20;
+
+/// Returns `count` zeros. A plain vector of a CT's size takes many times as long, on one thread.
 template <class T>
 std::vector<T> large_vector(std::size_t count) {
-  std::vector<T> values;
-  claim_pages(reserve_large(values, count));
-  values.resize(count);
+  std::vector<T> values = UnwrittenVector<T>(count);
+  const auto clear = [&](std::size_t first, std::size_t end) {
+    std::fill_n(&values[first], end - first, T{});
+  };
+  run_blocks(count, clear, kBytesPerTask / sizeof(T));
   return values;
 }
 
 template <class T>
 std::vector<T> large_copy(const std::vector<T>& values) {
-  std::vector<T> copy;
-  claim_pages(reserve_large(copy, values.size()));
-  copy.assign(values.begin(), values.end());
+  std::vector<T> copy = UnwrittenVector<T>(values.size());
+  const auto take = [&](std::size_t first, std::size_t end) {
+    std::copy_n(&values[first], end - first, &copy[first]);
+  };
+  run_blocks(values.size(), take, kBytesPerTask / sizeof(T));
   return copy;
+}
+
+/// Returns the parts' values, one part after another. `values_of` gives those of a part.
+template <class T, class Part, class ValuesOf = std::identity>
+std::vector<T> large_join(const std::vector<Part>& parts, ValuesOf values_of = {}) {
+  std::vector<std::size_t> starts{0};
+  for (const Part& part : parts) starts.push_back(starts.back() + std::invoke(values_of, part).size());
+  std::vector<T> all = UnwrittenVector<T>(starts.back());
+  run_tasks(parts.size(), [&](std::size_t i) {
+    const auto& values = std::invoke(values_of, parts[i]);
+    std::copy(values.begin(), values.end(), all.data() + starts[i]);
+  });
+  return all;
 }
 
 }  // namespace voxdose

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
+#include <iterator>
 
 #include "sim/core/host_memory.h"
+#include "sim/result/mask_blocks.h"
 
 namespace voxdose {
 namespace {
@@ -94,43 +96,83 @@ auto air_beside(const Mask& mask, const Matter& matter) {
   };
 }
 
+/// The samples of a part of a region. Their mean is not set.
+struct PartSamples : DoseSamples {
+  double sum = 0;        ///< Of the doses at all its points,
+  std::size_t held = 0;  ///< and their number.
+  double highest_in_tissue = 0;
+
+  void widen(double low, double high, bool is_tissue) {
+    lowest = std::min(lowest, low);
+    highest = std::max(highest, high);
+    if (is_tissue) highest_in_tissue = std::max(highest_in_tissue, high);
+  }
+};
+
+DoseSamples pooled(const std::vector<PartSamples>& parts) {
+  DoseSamples all{large_join<double>(parts, &PartSamples::doses)};
+  double sum = 0;
+  std::size_t held = 0;
+  for (const PartSamples& part : parts) {
+    all.count += part.count;
+    all.lowest = std::min(all.lowest, part.lowest);
+    all.highest = std::max(all.highest, part.highest);
+    sum += part.sum;
+    held += part.held;
+  }
+  if (held > 0) all.mean = sum / double(held);
+  return all;
+}
+
 /// Also raises `highest_in_tissue` to the highest dose outside thin matter.
 DoseSamples sample_true_shape(const Region& region, const VoxelDoses& doses, double& highest_in_tissue) {
   const RegionSolid& solid = *region.solid;
   const std::vector<Point> offsets = points_in_voxel(solid.points);
   const std::size_t stride = solid.points / samples_per_voxel(solid);
-  DoseSamples samples;
-  reserve_large(samples.doses, (solid.inner.voxel_count() + solid.cut.size()) * (solid.points / stride));
-  const auto widen = [&](std::size_t voxel, double lowest, double highest) {
-    samples.lowest = std::min(samples.lowest, std::max(lowest, 0.0));
-    samples.highest = std::max(samples.highest, highest);
-    if (!doses.matter.is_thin(voxel)) highest_in_tissue = std::max(highest_in_tissue, highest);
+  const auto widen = [&](PartSamples& part, std::size_t voxel, double lowest, double highest) {
+    part.widen(std::max(lowest, 0.0), highest, !doses.matter.is_thin(voxel));
   };
-  double sum = 0;
-  std::size_t held = solid.inner.voxel_count() * solid.points;
-  std::size_t turn = 0;  // The voxels take turns at the points, so that the doses do not come in steps.
-  solid.inner.for_each_voxel([&](std::size_t voxel) {
-    const SlopedDose dose = sloped_dose(voxel, solid.grid_shape, doses);
-    sum += dose.mean * solid.points;
-    widen(voxel, dose.mean - dose.reach(), dose.mean + dose.reach());
-    for (std::size_t point = turn++ % stride; point < solid.points; point += stride)
-      samples.add(dose.at(offsets[point]));
+  // The voxels take turns at the points, so that the doses do not come in steps.
+  std::vector<PartSamples> parts = map_blocks(solid.inner, [&](const Mask& voxels, std::size_t turn) {
+    PartSamples part;
+    part.doses.reserve(voxels.voxel_count() * (solid.points / stride));
+    part.held = voxels.voxel_count() * solid.points;
+    voxels.for_each_voxel([&](std::size_t voxel) {
+      const SlopedDose dose = sloped_dose(voxel, solid.grid_shape, doses);
+      part.sum += dose.mean * solid.points;
+      widen(part, voxel, dose.mean - dose.reach(), dose.mean + dose.reach());
+      for (std::size_t point = turn++ & (stride - 1); point < solid.points; point += stride)
+        part.add(dose.at(offsets[point]));
+    });
+    return part;
   });
+
   const auto is_left_out = air_beside(region.mask, doses.matter);
+  std::vector<std::size_t> places;
   for (std::size_t place = 0; place < solid.cut.size(); ++place) {
-    const std::size_t voxel = solid.cut[place];
-    if (is_left_out(voxel)) continue;
-    const SlopedDose dose = sloped_dose(voxel, solid.grid_shape, doses);
-    const std::size_t first = turn++ % stride;
-    for (std::size_t point = 0; point < solid.points; ++point) {
-      if (!solid.holds(place, point)) continue;
-      const double here = dose.at(offsets[point]);
-      sum += here;
-      ++held;
-      widen(voxel, here, here);
-      if ((point & (stride - 1)) == first) samples.add(here);
-    }
+    if (!is_left_out(solid.cut[place])) places.push_back(place);
   }
+  const auto sample_cut = [&](std::size_t first, std::size_t end) {
+    PartSamples part;
+    for (std::size_t i = first; i < end; ++i) {
+      const std::size_t voxel = solid.cut[places[i]];
+      const SlopedDose dose = sloped_dose(voxel, solid.grid_shape, doses);
+      const std::size_t turn = solid.inner.voxel_count() + i;
+      for (std::size_t point = 0; point < solid.points; ++point) {
+        if (!solid.holds(places[i], point)) continue;
+        const double here = dose.at(offsets[point]);
+        part.sum += here;
+        ++part.held;
+        widen(part, voxel, here, here);
+        if (((point ^ turn) & (stride - 1)) == 0) part.add(here);
+      }
+    }
+    return part;
+  };
+  std::ranges::move(map_blocks(places.size(), sample_cut, kStepsPerTask / solid.points),
+                    std::back_inserter(parts));
+
+  PartSamples& tips = parts.emplace_back();
   for (Point offset : solid.tips) {
     std::size_t voxel = 0;
     for (const std::size_t i : {2U, 1U, 0U}) {
@@ -139,34 +181,35 @@ DoseSamples sample_true_shape(const Region& region, const VoxelDoses& doses, dou
     }
     if (!has_known_dose(voxel, doses) || is_left_out(voxel)) continue;
     const double here = sloped_dose(voxel, solid.grid_shape, doses).at(offset);
-    widen(voxel, here, here);
+    widen(tips, voxel, here, here);
   }
-  if (held > 0) samples.mean = sum / double(held);
-  return samples;
+  for (const PartSamples& part : parts)
+    highest_in_tissue = std::max(highest_in_tissue, part.highest_in_tissue);
+  return pooled(parts);
 }
 
 }  // namespace
 
 void DoseSamples::limit_to(double ceiling) {
   if (highest <= ceiling) return;
-  for (double& dose : doses) dose = std::min(dose, ceiling);
+  run_steps(doses.size(), [&](std::size_t i) { doses[i] = std::min(doses[i], ceiling); });
   lowest = std::min(lowest, ceiling);
   highest = ceiling;
 }
 
 DoseSamples sample_voxels(const Mask& mask, const DoseAt& dose_at) {
   assert(mask.voxel_count() > 0);
-  DoseSamples samples;
-  reserve_large(samples.doses, mask.voxel_count());
-  mask.for_each_voxel([&](std::size_t voxel) {
-    const double dose = dose_at(voxel);
-    samples.add(dose);
-    samples.mean += dose;
-    samples.lowest = std::min(samples.lowest, dose);
-    samples.highest = std::max(samples.highest, dose);
-  });
-  samples.mean /= double(samples.count);
-  return samples;
+  return pooled(map_blocks(mask, [&](const Mask& voxels, std::size_t /*before*/) {
+    PartSamples part;
+    part.held = voxels.voxel_count();
+    voxels.for_each_voxel([&](std::size_t voxel) {
+      const double dose = dose_at(voxel);
+      part.add(dose);
+      part.sum += dose;
+      part.widen(dose, dose, false);
+    });
+    return part;
+  }));
 }
 
 std::optional<DoseSamples> sample_region(const Region& region, const VoxelDoses& doses) {

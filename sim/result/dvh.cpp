@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <numeric>
 
+#include "sim/core/host_memory.h"
 #include "sim/core/parallel.h"
 
 namespace voxdose {
@@ -21,17 +23,36 @@ std::vector<double> doses_of_ranks(std::span<const double> doses, std::span<cons
   if (ranks.empty()) return {};
   // The bits of positive numbers are in the order of the numbers.
   const auto bits = [](double dose) { return std::bit_cast<std::uint64_t>(dose); };
+  // Few blocks, since each has its own counts.
+  constexpr std::size_t kMostBlocks = 16;
+  const std::size_t block = std::max(kStepsPerTask, doses.size() / kMostBlocks + 1);
+  const auto each_block = [&](auto task) {
+    return map_blocks(
+        doses.size(),
+        [&](std::size_t first, std::size_t end) { return task(doses.subspan(first, end - first)); }, block);
+  };
+  const auto ends_of = [](std::span<const double> part) {
+    std::pair ends(part[0], part[0]);
+    for (const double dose : part) ends = {std::min(ends.first, dose), std::max(ends.second, dose)};
+    return ends;
+  };
   std::uint64_t top = 0;
   std::uint64_t bottom = UINT64_MAX;
-  for (const double dose : doses) {
-    top = std::max(top, bits(dose));
-    bottom = std::min(bottom, bits(dose));
+  for (const auto& [low, high] : each_block(ends_of)) {
+    top = std::max(top, bits(high));
+    bottom = std::min(bottom, bits(low));
   }
   const int bin_bits = std::min<int>(16, std::bit_width(doses.size()));
   const int shift = std::max(0, int(std::bit_width(top - bottom)) - bin_bits);
   const auto bin_of = [&](double dose) { return (top - bits(dose)) >> shift; };
   std::vector<std::uint32_t> counts(std::size_t{1} << bin_bits);
-  for (const double dose : doses) ++counts[bin_of(dose)];
+  const auto count = [&](std::span<const double> part) {
+    std::vector<std::uint32_t> own(counts.size());
+    for (const double dose : part) ++own[bin_of(dose)];
+    return own;
+  };
+  for (const std::vector<std::uint32_t>& own : each_block(count))
+    std::ranges::transform(counts, own, counts.begin(), std::plus());
 
   std::vector<std::uint8_t> is_wanted(counts.size());
   std::vector<std::size_t> places;  // Among the doses of the wanted bins.
@@ -44,9 +65,12 @@ std::vector<double> doses_of_ranks(std::span<const double> doses, std::span<cons
     is_wanted[bin] = 1;
     places.push_back(rank - skipped);
   }
-  std::vector<double> wanted;
-  std::ranges::copy_if(doses, std::back_inserter(wanted),
-                       [&](double dose) { return is_wanted[bin_of(dose)] != 0; });
+  std::vector<double> wanted = large_join<double>(each_block([&](std::span<const double> part) {
+    std::vector<double> own;
+    std::ranges::copy_if(part, std::back_inserter(own),
+                         [&](double dose) { return is_wanted[bin_of(dose)] != 0; });
+    return own;
+  }));
   std::ranges::sort(wanted, std::greater());
   std::vector<double> found(ranks.size());
   std::ranges::transform(places, found.begin(), [&](std::size_t place) { return wanted[place]; });
@@ -159,10 +183,8 @@ RegionSummary summarise_region(const ScoredRegion& region, const Grid& grid, con
 
 std::vector<RegionSummary> summarise_regions(std::span<const ScoredRegion> regions, const Grid& grid,
                                              const VoxelDoses& doses, std::span<const DvhMetric> metrics) {
-  std::vector<RegionSummary> summaries(regions.size());
-  run_tasks(regions.size(),
-            [&](std::size_t i) { summaries[i] = summarise_region(regions[i], grid, doses, metrics); });
-  return summaries;
+  return map_tasks(regions.size(),
+                   [&](std::size_t i) { return summarise_region(regions[i], grid, doses, metrics); });
 }
 
 double voxel_noise(const Mask& mask, const VoxelDoses& doses) {

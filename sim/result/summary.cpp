@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/core/parallel.h"
+#include "sim/result/mask_blocks.h"
 #include "sim/tally/precision.h"
 #include "sim/tally/precision_scan.h"
 
@@ -90,9 +91,12 @@ VoxelDoses voxel_doses(const DoseGrid& grid, std::span<const float> density_g_cm
 }
 
 std::optional<std::size_t> find_maximum(const Mask& mask, const VoxelDoses& doses) {
-  Hottest hottest;
-  mask.for_each_voxel([&](std::size_t voxel) { hottest.add(voxel, doses.dose(voxel), doses); });
-  return hottest.voxel;
+  const auto search = [&](const Mask& part, std::size_t /*before*/) {
+    Hottest hottest;
+    part.for_each_voxel([&](std::size_t voxel) { hottest.add(voxel, doses.dose(voxel), doses); });
+    return hottest;
+  };
+  return sum_of_all(map_blocks(mask, search)).voxel;
 }
 
 std::size_t remove_noise_in_air(DoseGrid& grid, std::span<const float> density_g_cm3) {

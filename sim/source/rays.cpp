@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "sim/core/host_memory.h"
+#include "sim/core/parallel.h"
 #include "sim/core/vector.h"
 #include "sim/source/sources.h"
 
@@ -86,20 +88,44 @@ std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
   TableMemory host;
   GeneralSourcesView view = sources.view(host);
   view.has_grid = false;
-  std::vector<Ray> rays;
-  const auto take_rays = [&](const PhaseSpaceWindow& window, auto /*starts*/, auto records) {
-    if (source.phase_space() && records.empty()) return;
-    view.window = &window;
-    for (std::uint32_t i = 0; i < window.histories && rays.size() < count; ++i) {
-      Rng rng{.history = window.first_history + i};
+  const auto rays_of = [&](std::uint64_t first, std::uint64_t end, std::size_t most) {
+    std::vector<Ray> own;
+    own.reserve(end - first);
+    for (std::uint64_t history = first; history < end && own.size() < most; ++history) {
+      Rng rng{.history = history};
       Primary primary{};
-      for (EmissionCursor cursor = view.begin(); rays.size() < count && view.next(cursor, rng, primary);) {
+      for (EmissionCursor cursor = view.begin(); own.size() < most && view.next(cursor, rng, primary);) {
         if (primary.weight == 0) continue;
         if (!source.devices().empty() && !pass_devices(view, cursor, rng, primary.emission))
           primary.emission.direction = {};
-        rays.push_back({plus(origin_cm, widened(primary.emission.position)),
-                        widened(primary.emission.direction), primary.weight});
+        own.push_back({plus(origin_cm, widened(primary.emission.position)),
+                       widened(primary.emission.direction), primary.weight});
       }
+    }
+    return own;
+  };
+  std::vector<std::vector<Ray>> parts;
+  std::size_t found = 0;
+  const auto take_rays = [&](const PhaseSpaceWindow& window, auto /*starts*/, auto records) {
+    constexpr std::size_t kHistoriesPerTask = 1024;
+    if (source.phase_space() && records.empty()) return;
+    view.window = &window;
+    for (std::uint64_t done = 0; done < window.histories && found < count;) {
+      // Each round takes as many histories as should give the rays that are lacking.
+      const std::uint64_t start = window.first_history + done;
+      const std::size_t lacking = count - found;
+      const auto histories = static_cast<std::size_t>(
+          std::min(std::ceil(double(lacking) * double(start + 1) / double(found + 1)),
+                   double(window.histories - done)));
+      const auto sample = [&](std::size_t first, std::size_t end) {
+        return rays_of(start + first, start + end, lacking);
+      };
+      for (std::vector<Ray>& part : map_blocks(histories, sample, kHistoriesPerTask)) {
+        part.resize(std::min(part.size(), count - found));
+        found += part.size();
+        if (!part.empty()) parts.push_back(std::move(part));
+      }
+      done += histories;
     }
   };
   constexpr std::uint64_t kStep = 1 << 16;
@@ -108,11 +134,11 @@ std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
   // Where hardly any primary left a particle, a few must do.
   constexpr std::uint64_t kManyPrimaries = 1 << 24;
   constexpr std::size_t kFewRays = 100;
-  for (std::uint64_t first = 0; first < end && rays.size() < count; first += kStep) {
-    if (first >= kManyPrimaries && (rays.size() >= kFewRays || source.linac())) break;
+  for (std::uint64_t first = 0; first < end && found < count; first += kStep) {
+    if (first >= kManyPrimaries && (found >= kFewRays || source.linac())) break;
     for_each_window(sources, first, std::min(kStep, end - first), take_rays);
   }
-  return rays;
+  return large_join<Ray>(parts);
 }
 
 bool is_stopped(const Ray& ray) { return ray.direction == Point{}; }

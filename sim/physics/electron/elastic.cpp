@@ -55,6 +55,8 @@ AtomScattering atom_scattering(int z, bool positron, double energy_mev, double h
 }
 
 void SingleScattering::add(const AtomScattering& atom, double atoms_per_gram) {
+  constexpr std::size_t kElementsOfTissue = 12;
+  if (terms_.empty()) terms_.reserve(kElementsOfTissue);
   terms_.push_back({atom, atoms_per_gram * atom.strength_cm2});
   strength_cm2_g_ += atoms_per_gram * atom.strength_cm2;
   total_cm2_g_ += atoms_per_gram * atom.total_cm2;

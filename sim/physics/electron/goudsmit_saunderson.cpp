@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <numbers>
 #include <numeric>
+#include <span>
 
 // A narrow distribution would need thousands of Legendre terms. At small angles, though, multiple scattering
 // does not depend on their scale. So all angles are magnified until a fixed number of terms is enough, and
@@ -82,10 +83,24 @@ const Basis& basis() {
   return shared;
 }
 
-template <std::size_t kSize>
-void add_multiple(std::array<double, kSize>& sum, double factor, const std::array<double, kSize>& term) {
+/// Returns the sum of `row(i)` times `factors[i]`, added in order. Four rows at a time halve the time.
+template <class Sum, class Row>
+Sum weighted_sum(std::span<const double> factors, Row row) {
+  Sum sum{};
+  std::size_t i = 0;
+  for (; i + 4 <= factors.size(); i += 4) {
+    const std::array f = {factors[i], factors[i + 1], factors[i + 2], factors[i + 3]};
+    const std::array rows = {row(i).data(), row(i + 1).data(), row(i + 2).data(), row(i + 3).data()};
 #pragma omp simd
-  for (std::size_t i = 0; i < kSize; ++i) sum[i] += factor * term[i];
+    for (std::size_t j = 0; j < sum.size(); ++j)
+      sum[j] = sum[j] + f[0] * rows[0][j] + f[1] * rows[1][j] + f[2] * rows[2][j] + f[3] * rows[3][j];
+  }
+  for (; i < factors.size(); ++i) {
+    const double* const last = row(i).data();
+#pragma omp simd
+    for (std::size_t j = 0; j < sum.size(); ++j) sum[j] += factors[i] * last[j];
+  }
+  return sum;
 }
 
 /// dsigma / d ln(t).
@@ -116,9 +131,10 @@ struct Series {
 /// `backward` is the mean number of collisions beyond a right angle once magnified. Those that go past
 /// 180 degrees are put on the widest ring.
 Series sum_series(const SingleScattering& law, double path_g_cm2, double magnification, double backward) {
+  const Basis& shared = basis();
   std::array<double, kRings> counts{};
   for (std::size_t i = 0; i < kRings; ++i) {
-    const Basis::Ring& ring = basis().rings[i];
+    const Basis::Ring& ring = shared.rings[i];
     const double sine = std::sin(ring.angle / (2 * magnification));
     const double s = sine * sine;
     counts[i] = path_g_cm2 * law.density_cm2_g(s) * std::sqrt(s * (1 - s)) * ring.width / magnification;
@@ -126,16 +142,18 @@ Series sum_series(const SingleScattering& law, double path_g_cm2, double magnifi
   if (magnification > 1) counts[0] += backward - std::reduce(counts.begin(), counts.begin() + kBackwardRings);
 
   const double collisions = std::reduce(counts.begin(), counts.end());
-  Terms exponents{};
-  for (std::size_t i = 0; i < kRings; ++i) add_multiple(exponents, counts[i], basis().rings[i].deficits);
+  const Terms exponents =
+      weighted_sum<Terms>(counts, [&](std::size_t i) -> const Terms& { return shared.rings[i].deficits; });
   const double unscattered = std::exp(-collisions);
-  Series series{.scattered = 1 - unscattered};
-  for (std::size_t l = 0; l < kTerms; ++l) {
-    const double coefficient = std::exp(-exponents[l]) - unscattered;
-    if (coefficient < 1e-6 * kLastTerm * series.scattered) break;
-    add_multiple(series.tails, coefficient, basis().tails[l]);
+  const double scattered = 1 - unscattered;
+  Terms coefficients{};
+  std::size_t terms = 0;
+  for (; terms < kTerms; ++terms) {
+    coefficients[terms] = std::exp(-exponents[terms]) - unscattered;
+    if (coefficients[terms] < 1e-6 * kLastTerm * scattered) break;
   }
-  return series;
+  return {scattered, weighted_sum<Tails>(std::span(coefficients).first(terms),
+                                         [&](std::size_t l) -> const Tails& { return shared.tails[l]; })};
 }
 
 /// The cross section beyond ln(t) = start + i * step, for each i up to within a degree of straight back.

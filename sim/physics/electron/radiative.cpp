@@ -1,6 +1,7 @@
 #include "sim/physics/electron/radiative.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 
@@ -18,11 +19,22 @@ constexpr double share_at(std::size_t node) {
   return 1 - root * root;
 }
 
+/// The logarithm of the ratio of each cell's ends. The first cell starts at 0, and has none.
+const std::array<double, kSpectrumCells>& log_widths() {
+  static const auto widths = [] {
+    std::array<double, kSpectrumCells> logs{};
+    for (std::size_t cell = 1; cell < kSpectrumCells; ++cell)
+      logs[cell] = std::log(share_at(cell + 1) / share_at(cell));
+    return logs;
+  }();
+  return widths;
+}
+
 struct Line {
   double intercept, slope;
 };
 
-Line line_in_cell(const SpectrumRow& row, std::size_t cell) {
+inline Line line_in_cell(const SpectrumRow& row, std::size_t cell) {
   const double slope = (row[cell + 1] - row[cell]) / (share_at(cell + 1) - share_at(cell));
   return {row[cell] - slope * share_at(cell), slope};
 }
@@ -59,6 +71,7 @@ RadiativeLoss RadiativeModel::loss(double energy_mev, double threshold_mev) cons
   SpectrumRow row = rows_[below];
   for (std::size_t j = 0; j <= kSpectrumCells; ++j) row[j] += fraction * (rows_[below + 1][j] - row[j]);
 
+  const std::array<double, kSpectrumCells>& whole_cells = log_widths();
   RadiativeLoss sums;
   for (std::size_t cell = 0; cell < kSpectrumCells; ++cell) {
     const Line line = line_in_cell(row, cell);
@@ -71,7 +84,8 @@ RadiativeLoss RadiativeModel::loss(double energy_mev, double threshold_mev) cons
     sums.soft_mev_cm2_g += area(low, cut);
     if (cut == high) continue;
     sums.hard_mev_cm2_g += area(cut, high);
-    sums.hard_cross_section_cm2_g += line.intercept * std::log(high / cut) + line.slope * (high - cut);
+    const double log_width = cut == low && cell > 0 ? whole_cells[cell] : std::log(high / cut);
+    sums.hard_cross_section_cm2_g += line.intercept * log_width + line.slope * (high - cut);
   }
   const double beta2 = Kinematics(energy_mev).beta2;
   return {.soft_mev_cm2_g = sums.soft_mev_cm2_g * energy_mev / beta2,

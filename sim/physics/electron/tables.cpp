@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
+#include <set>
 #include <stdexcept>
 
 #include "sim/core/constants.h"
+#include "sim/core/parallel.h"
 #include "sim/physics/electron/elastic.h"
 #include "sim/physics/electron/element_data.h"
 #include "sim/physics/electron/hinge_table.h"
@@ -19,24 +22,26 @@ constexpr uint32_t kNodes = ElectronGrid::kNodes;
 
 /// What all media with one threshold share, for one charge, at each node of ElectronGrid.
 struct SharedPhysics {
-  SharedPhysics(double threshold_mev, double max_energy_mev, bool is_positron) : positron(is_positron) {
-    for (uint32_t node = 0; node < kNodes; ++node) {
-      hard.push_back(hard_collisions(ElectronGrid::node(node), threshold_mev, positron));
-      soft.push_back(soft_collisions(ElectronGrid::node(node), threshold_mev, positron));
-    }
+  SharedPhysics(double threshold_mev, double max_energy_mev, bool is_positron, const std::set<int>& elements)
+      : positron(is_positron), hard(kNodes), soft(kNodes) {
+    constexpr std::size_t kNodesPerTask = 32;
+    const auto collide = [&](std::size_t first, std::size_t end) {
+      for (auto node = static_cast<uint32_t>(first); node < end; ++node) {
+        hard[node] = hard_collisions(ElectronGrid::node(node), threshold_mev, positron);
+        soft[node] = soft_collisions(ElectronGrid::node(node), threshold_mev, positron);
+      }
+    };
+    run_blocks(kNodes, collide, kNodesPerTask);
     while (scattering_nodes < kNodes && ElectronGrid::node(scattering_nodes - 1) <= max_energy_mev) {
       scattering_nodes += kIntervalsPerShape;
     }
-  }
-
-  void add_atoms(const Material& material) {
-    for (const ElementShare& share : material.elements) {
-      std::vector<AtomScattering>& rows = atoms[share.z];
-      for (auto node = static_cast<uint32_t>(rows.size()); node < scattering_nodes; ++node) {
-        rows.push_back(
-            atom_scattering(share.z, positron, ElectronGrid::node(node), hard[node].transport_cm2));
-      }
-    }
+    for (const int z : elements) atoms[z];
+    run_tasks(atoms.size(), [&](std::size_t index) {
+      auto& [z, rows] = *std::next(atoms.begin(), static_cast<std::ptrdiff_t>(index));
+      rows.reserve(scattering_nodes);
+      for (uint32_t node = 0; node < scattering_nodes; ++node)
+        rows.push_back(atom_scattering(z, positron, ElectronGrid::node(node), hard[node].transport_cm2));
+    });
   }
 
   bool positron;
@@ -198,29 +203,34 @@ ElectronTables::ElectronTables(std::span<const ElectronMedium> media, const Elec
     throw std::invalid_argument("The electron tables end at 64 MeV.");
   }
   const std::size_t charges = settings.positrons ? 2 : 1;
-  std::array<std::map<double, SharedPhysics>, 2> shared_by_threshold;
+  std::map<double, std::set<int>> elements_by_threshold;
   for (const ElectronMedium& medium : media) {
     const double threshold_mev = medium.delta_threshold_mev;
     if (!(std::min(threshold_mev, settings.photon_threshold_mev) >= ElectronGrid::node(0))) {
       throw std::invalid_argument("The electron tables need production thresholds of at least 1 keV.");
     }
-    for (std::size_t charge = 0; charge < charges; ++charge) {
-      shared_by_threshold[charge]
-          .try_emplace(threshold_mev, threshold_mev, settings.max_energy_mev, charge == 1)
-          .first->second.add_atoms(matter_or_water(medium.material));
-    }
+    std::set<int>& elements = elements_by_threshold[threshold_mev];
+    for (const ElementShare& share : matter_or_water(medium.material).elements) elements.insert(share.z);
   }
+  // By threshold, and then by charge.
+  const auto all_shared = map_tasks(elements_by_threshold.size() * charges, [&](std::size_t i) {
+    const auto& [threshold_mev, elements] =
+        *std::next(elements_by_threshold.begin(), static_cast<std::ptrdiff_t>(i / charges));
+    return std::make_optional<SharedPhysics>(threshold_mev, settings.max_energy_mev, i % charges == 1,
+                                             elements);
+  });
 
   const std::size_t count = limits_.size();
-#pragma omp parallel for schedule(dynamic) if (count > 4)
-  for (std::size_t index = 0; index < count; ++index) {
-    if (index % 2 >= charges) continue;
+  run_tasks(count, [&](std::size_t index) {
+    if (index % 2 >= charges) return;
     const auto part = [&](auto& table) {
       return std::span(table).subspan(index * (table.size() / count), table.size() / count);
     };
     const ElectronMedium& medium = media[index / 2];
     const Material& material = matter_or_water(medium.material);
-    const SharedPhysics& shared = shared_by_threshold[index % 2].at(medium.delta_threshold_mev);
+    const auto threshold =
+        std::distance(elements_by_threshold.begin(), elements_by_threshold.find(medium.delta_threshold_mev));
+    const SharedPhysics& shared = *all_shared[threshold * charges + index % 2];
     // Past the tables' first octave, so that no hinge falls below them.
     const double cutoff_mev =
         std::max(std::min(medium.cutoff_mev, settings.max_energy_mev), 2 * kMinEnergyMev);
@@ -236,7 +246,7 @@ ElectronTables::ElectronTables(std::span<const ElectronMedium> media, const Elec
     tabulate_lumps(lumps, nodes, part(hinges_));
     limits_[index] = {static_cast<float>(range_g_cm2(nodes, cutoff_mev)),
                       static_cast<float>(medium.delta_threshold_mev)};
-  }
+  });
 }
 
 ElectronTablesView ElectronTables::view(TableMemory& memory) const {

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "sim/core/host_memory.h"
+#include "sim/core/parallel.h"
 #include "sim/physics/electron/element_data.h"
 #include "sim/physics/matter/data_reader.h"
 #include "sim/physics/matter/elements.h"
@@ -140,13 +142,47 @@ std::vector<WaterNode> water_nodes() {
   return nodes;
 }
 
+std::vector<ProtonInterval> intervals_of(const Material& material,
+                                         std::span<const CollisionNode> collisions) {
+  const ProtonStopping electrons(material);
+  const ProtonCoulomb atoms(material);
+  const double electrons_per_g = electrons_per_gram(material);
+  const auto stopping = [&](double mev) {
+    return electrons.electronic_mev_cm2_g(mev) + atoms.recoil_mev_cm2_g(mev);
+  };
+  std::vector<ProtonInterval> intervals;
+  double low = stopping(ProtonGrid::node(0));
+  double range_g_cm2 = 2 * ProtonGrid::node(0) / low;
+  for (uint32_t index = 0; index < ProtonGrid::kIntervals; ++index) {
+    const double width_mev = ProtonGrid::node(index + 1) - ProtonGrid::node(index);
+    const double mev = ProtonGrid::node(index) + width_mev / 2;
+    const double high = stopping(ProtonGrid::node(index + 1));
+    const double middle = (low + high) / 2;
+    const double middle_range_g_cm2 = range_g_cm2 + width_mev / (low + middle);
+    const CoulombRates rates = atoms.rates(mev, kProtonStepShare * middle_range_g_cm2);
+    const double xi = std::min(ProtonMotion(mev).xi_mev_cm2() * electrons_per_g, middle / kLeastLossPerXi);
+    const auto narrow = [](double value) { return static_cast<float>(value); };
+    intervals.push_back({.stopping_mev_cm2_g = narrow(low),
+                         .stopping_rise = narrow(high - low),
+                         .range_exponent = narrow(middle_range_g_cm2 * middle / mev),
+                         .collisions_cm2_g = narrow(total_cm2_g(collisions, mev)),
+                         .xi = narrow(xi * mev),
+                         .coulomb = {narrow(rates.strength_cm2_g * mev * mev),
+                                     narrow(rates.soft_cm2_g * mev * mev), narrow(rates.ceiling * mev)}});
+    range_g_cm2 += width_mev / middle;
+    low = high;
+  }
+  return intervals;
+}
+
 }  // namespace
 
 ProtonTables::ProtonTables(std::span<const Material> materials) : water_(water_nodes()) {
-  for (const Material& material : materials) {
-    add_collisions(matter_or_water(material));
-    add_intervals(matter_or_water(material));
-  }
+  for (const Material& material : materials) add_collisions(matter_or_water(material));
+  intervals_ = large_join<ProtonInterval>(map_tasks(materials.size(), [&](std::size_t i) {
+    return intervals_of(matter_or_water(materials[i]),
+                        std::span(collision_nodes_).subspan(i * kCollisionNodes, kCollisionNodes));
+  }));
 }
 
 void ProtonTables::add_collisions(const Material& material) {
@@ -164,37 +200,6 @@ void ProtonTables::add_collisions(const Material& material) {
     collision_choices_.insert(collision_choices_.end(), choices.begin(), choices.end());
     collision_nodes_.push_back({nuclear_data().energies_mev[node], node == 0 ? 0 : static_cast<float>(total),
                                 first, static_cast<uint32_t>(choices.size())});
-  }
-}
-
-void ProtonTables::add_intervals(const Material& material) {
-  const ProtonStopping electrons(material);
-  const ProtonCoulomb atoms(material);
-  const double electrons_per_g = electrons_per_gram(material);
-  const auto stopping = [&](double mev) {
-    return electrons.electronic_mev_cm2_g(mev) + atoms.recoil_mev_cm2_g(mev);
-  };
-  double low = stopping(ProtonGrid::node(0));
-  double range_g_cm2 = 2 * ProtonGrid::node(0) / low;
-  for (uint32_t index = 0; index < ProtonGrid::kIntervals; ++index) {
-    const double width_mev = ProtonGrid::node(index + 1) - ProtonGrid::node(index);
-    const double mev = ProtonGrid::node(index) + width_mev / 2;
-    const double high = stopping(ProtonGrid::node(index + 1));
-    const double middle = (low + high) / 2;
-    const double middle_range_g_cm2 = range_g_cm2 + width_mev / (low + middle);
-    const CoulombRates rates = atoms.rates(mev, kProtonStepShare * middle_range_g_cm2);
-    const double xi = std::min(ProtonMotion(mev).xi_mev_cm2() * electrons_per_g, middle / kLeastLossPerXi);
-    const auto narrow = [](double value) { return static_cast<float>(value); };
-    intervals_.push_back(
-        {.stopping_mev_cm2_g = narrow(low),
-         .stopping_rise = narrow(high - low),
-         .range_exponent = narrow(middle_range_g_cm2 * middle / mev),
-         .collisions_cm2_g = narrow(total_cm2_g(std::span(collision_nodes_).last(kCollisionNodes), mev)),
-         .xi = narrow(xi * mev),
-         .coulomb = {narrow(rates.strength_cm2_g * mev * mev), narrow(rates.soft_cm2_g * mev * mev),
-                     narrow(rates.ceiling * mev)}});
-    range_g_cm2 += width_mev / middle;
-    low = high;
   }
 }
 

@@ -18,8 +18,6 @@ class ProtonTables {
 
  private:
   void add_collisions(const Material& material);
-  /// Call it after the same material's collisions have been added.
-  void add_intervals(const Material& material);
 
   std::vector<ProtonInterval> intervals_;
   std::vector<CollisionNode> collision_nodes_;

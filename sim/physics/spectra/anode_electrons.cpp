@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "sim/core/constants.h"
+#include "sim/core/parallel.h"
 #include "sim/physics/electron/elastic.h"
 #include "sim/physics/electron/element_data.h"
 #include "sim/physics/electron/inelastic.h"
@@ -66,17 +67,29 @@ Moments deflection_moments(const AtomScattering& atom, double atoms_per_cm2) {
   return turns;
 }
 
-Electrons scattered(const Electrons& before, const Moments& moments) {
+/// For each direction, the shares of the electrons in each that are turned into it.
+using Scattering = std::array<std::array<double, kOrdinates>, kOrdinates>;
+
+Scattering scattering_of(const Moments& moments) {
   std::array<Moments, kOrdinates> p{};
   for (std::size_t i = 0; i < kOrdinates; ++i) p[i] = legendre_at(ordinates()[i].cosine);
-  Electrons after{};
+  Scattering shares{};
   for (std::size_t to = 0; to < kOrdinates; ++to) {
     for (std::size_t from = 0; from < kOrdinates; ++from) {
       double density = 0;
       for (std::size_t l = 0; l < kOrdinates; ++l)
         density += static_cast<double>(2 * l + 1) * moments[l] * p[to][l] * p[from][l];
-      add_scaled(after[to], ordinates()[to].weight * density, before[from]);
+      shares[to][from] = ordinates()[to].weight * density;
     }
+  }
+  return shares;
+}
+
+Electrons scattered(const Electrons& before, const Scattering& shares) {
+  Electrons after{};
+  for (std::size_t to = 0; to < kOrdinates; ++to) {
+    for (std::size_t from = 0; from < kOrdinates; ++from)
+      add_scaled(after[to], shares[to][from], before[from]);
   }
   return after;
 }
@@ -156,16 +169,23 @@ AnodeElectrons slow_down_in_anode(const Material& element, double start_mev) {
     anode.layer_thickness += kDeepestInRanges / kAnodeLayers * anode.step_mev / stopping_mev_cm2_g[i];
   }
 
+  const std::vector<GroupLosses> all_losses = map_tasks(kGroups, [&](std::size_t i) {
+    return losses_of(element, i, anode.groups[i].energy_mev, anode.step_mev, stopping_mev_cm2_g[i]);
+  });
+  const std::vector<Scattering> half_ways = map_tasks(kGroups, [&](std::size_t i) {
+    const ElementShare& atom = element.elements.front();
+    return scattering_of(deflection_moments(atom_scattering(atom.z, false, anode.groups[i].energy_mev, 0),
+                                            atoms_per_gram(atom) * all_losses[i].path / 2));
+  });
+
   // Until its turn comes, a group holds the electrons that enter it. Afterwards it holds them halfway
   // through.
   anode.groups.front().electrons.front().front() = 1;
   for (std::size_t i = 0; i < kGroups; ++i) {
     ElectronGroup& group = anode.groups[i];
-    const GroupLosses losses = losses_of(element, i, group.energy_mev, anode.step_mev, stopping_mev_cm2_g[i]);
+    const GroupLosses& losses = all_losses[i];
+    const Scattering& half_way = half_ways[i];
     group.path = losses.path;
-    const ElementShare& atom = element.elements.front();
-    const Moments half_way = deflection_moments(atom_scattering(atom.z, false, group.energy_mev, 0),
-                                                atoms_per_gram(atom) * group.path / 2);
     const double half_in_layers = group.path / 2 / anode.layer_thickness;
     // The incident electrons start on the face, which is half a layer before the first one's middle.
     group.electrons = scattered(

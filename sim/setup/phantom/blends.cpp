@@ -91,35 +91,46 @@ double Blender::mismatch(const Traits& mixture, const Traits& material) const {
          tolerance_;
 }
 
-std::uint8_t Blender::add(std::size_t voxel, std::span<const Ingredient> ingredients) {
-  const std::uint8_t main = main_material(ingredients);
+std::optional<Blender::Traits> Blender::traits_of(std::span<const Ingredient> ingredients) const {
   double mass = 0;
   for (const Ingredient& ingredient : ingredients) mass += ingredient.density_g_cm3;
-  if (mass == 0) return main;
+  if (mass == 0) return std::nullopt;
   Traits mixture;
-  const Traits* strongest = &traits_[main];
+  const Traits* strongest = &traits_[main_material(ingredients)];
   for (const auto& [material, density] : ingredients) {
     const Traits& traits = traits_[material];
     mixture.absorption += density / mass * traits.absorption;
     mixture.stopping += density / mass * traits.stopping;
     if (density > 0 && traits.absorption > strongest->absorption) strongest = &traits;
   }
-  if (mismatch(mixture, traits_[main]) < 1) return main;
-  const auto nearest = std::ranges::min_element(traits_, {}, [&](const Traits& traits) {
-    const bool has_same_edges = traits.main_absorber == strongest->main_absorber ||
-                                std::max(traits.main_absorber, strongest->main_absorber) <= kHeaviestInTissue;
-    return has_same_edges ? mismatch(mixture, traits) : HUGE_VAL;
-  });
-  if (mismatch(mixture, *nearest) < 1) return static_cast<std::uint8_t>(nearest - traits_.begin());
+  mixture.main_absorber = strongest->main_absorber;
+  return mixture;
+}
 
+std::optional<std::uint8_t> Blender::match(std::span<const Ingredient> ingredients) const {
+  const std::uint8_t main = main_material(ingredients);
+  const std::optional<Traits> mixture = traits_of(ingredients);
+  if (!mixture || mismatch(*mixture, traits_[main]) < 1) return main;
+  const auto nearest = std::ranges::min_element(traits_, {}, [&](const Traits& traits) {
+    const bool has_same_edges = traits.main_absorber == mixture->main_absorber ||
+                                std::max(traits.main_absorber, mixture->main_absorber) <= kHeaviestInTissue;
+    return has_same_edges ? mismatch(*mixture, traits) : HUGE_VAL;
+  });
+  if (mismatch(*mixture, *nearest) < 1) return static_cast<std::uint8_t>(nearest - traits_.begin());
+  return std::nullopt;
+}
+
+std::uint8_t Blender::add(std::size_t voxel, std::span<const Ingredient> ingredients) {
+  if (const auto material = match(ingredients)) return *material;
+  const Traits mixture = traits_of(ingredients).value();
   const auto steps = [](double value, double step) { return int(std::floor(std::log(value) / step)); };
-  Batch& batch = batches_[{strongest->main_absorber, steps(mixture.absorption, kAbsorptionStep),
+  Batch& batch = batches_[{mixture.main_absorber, steps(mixture.absorption, kAbsorptionStep),
                            steps(mixture.stopping, kStoppingStep)}];
   batch.voxels.push_back(static_cast<std::uint32_t>(voxel));
   for (const auto& [material, density] : ingredients) {
     if (density > 0) batch.masses[material] += density;
   }
-  return main;
+  return main_material(ingredients);
 }
 
 void Blender::fill(std::size_t voxel, std::span<const Ingredient> ingredients, Phantom& phantom) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,9 @@ class Blender {
   /// A mixture needs no blend if one of the materials has its photoelectric absorption within the share
   /// `tolerance`, and its stopping power within a fifth of that. Its main material is tried first.
   Blender(std::span<const Material> materials, double tolerance);
+
+  /// Returns the material that stands for a mixture, unless that needs a blend.
+  [[nodiscard]] std::optional<std::uint8_t> match(std::span<const Ingredient> ingredients) const;
 
   /// Returns the voxel's material, which `finish` may replace by a blend.
   std::uint8_t add(std::size_t voxel, std::span<const Ingredient> ingredients);
@@ -54,6 +58,8 @@ class Blender {
     std::vector<std::uint32_t> voxels;
   };
 
+  /// The main absorber is that of the most absorbing ingredient. Nothing if the mixture has no mass.
+  [[nodiscard]] std::optional<Traits> traits_of(std::span<const Ingredient> ingredients) const;
   /// Returns how much the two differ, in units of the tolerance.
   [[nodiscard]] double mismatch(const Traits& mixture, const Traits& material) const;
   [[nodiscard]] std::map<Key, Batch> merged(int halvings) const;

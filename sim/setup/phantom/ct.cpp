@@ -1,6 +1,7 @@
 // A phantom from a CT scan and a calibration.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -62,23 +63,45 @@ struct WaterBand {
   double within_hu = 0.5;
 };
 
+/// The highest float that is not above a number. A float exceeds both or neither.
+float float_at_most(double number) {
+  const auto near = static_cast<float>(number);
+  return near > number ? std::nextafter(near, -HUGE_VALF) : near;
+}
+
 Census take_census(std::span<const float> values, const NumberedCalibration& plan) {
-  const double low = plan.table.curve.hu().front();
-  const double high = plan.table.curve.hu().back();
-  const double densest_tissue = plan.is_built_in ? kSchneiderEndHu : high;
-  return add_up<Census>(values.size(), [=](Census& census, std::size_t voxel) {
-    const float value = values[voxel];
-    census.lowest = std::min(census.lowest, value);
-    census.highest = std::max(census.highest, value);
-    census.below += value < low ? 1 : 0;
-    census.above += value > high ? 1 : 0;
-    census.beyond_tissue += value > densest_tissue ? 1 : 0;
-    census.not_finite += std::isfinite(value) ? 0 : 1;
-    census.solid += value > kAirSideHu ? 1 : 0;
-    const bool is_near_water = std::abs(value) < kNoisyWaterHu;
-    census.near_water += is_near_water ? 1 : 0;
-    census.near_water_sum += is_near_water ? value : 0;
-  });
+  const float low = -float_at_most(-plan.table.curve.hu().front());
+  const float high = float_at_most(plan.table.curve.hu().back());
+  const float densest_tissue = plan.is_built_in ? float_at_most(kSchneiderEndHu) : high;
+  // All in 32 bits, for the vector unit. A block's whole numbers near water add up exactly in a float.
+  const auto count = [=](std::size_t first, std::size_t end) {
+    float lowest = HUGE_VALF;
+    float highest = -HUGE_VALF;
+    float sum = 0;
+    unsigned below = 0;
+    unsigned above = 0;
+    unsigned beyond = 0;
+    unsigned finite = 0;
+    unsigned solid = 0;
+    unsigned near = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest) \
+    reduction(+ : sum, below, above, beyond, finite, solid, near)
+    for (std::size_t voxel = first; voxel < end; ++voxel) {
+      const float value = values[voxel];
+      lowest = value < lowest ? value : lowest;
+      highest = value > highest ? value : highest;
+      below += value < low ? 1 : 0;
+      above += value > high ? 1 : 0;
+      beyond += value > densest_tissue ? 1 : 0;
+      finite += std::abs(value) < HUGE_VALF ? 1 : 0;
+      solid += value > float{kAirSideHu} ? 1 : 0;
+      const std::uint32_t is_near_water = std::abs(value) < float{kNoisyWaterHu} ? 1 : 0;
+      near += is_near_water;
+      sum += std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & -is_near_water);
+    }
+    return Census{lowest, highest, below, above, beyond, end - first - finite, solid, near, sum};
+  };
+  return sum_of_all(map_blocks(values.size(), count));
 }
 
 /// What the values look like, if not like CT numbers. All zeros are a water phantom.
@@ -178,13 +201,23 @@ MatterImage calibrate(std::vector<float> values, const NumberedCalibration& plan
 
   MatterImage image;
   image.material = large_vector<std::uint8_t>(values.size());
-#pragma omp parallel for
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const double hu = values[i];
-    const bool is_listed = hu >= low && hu <= high && hu == static_cast<int>(hu);
-    std::tie(image.material[i], values[i]) =
-        is_listed ? by_whole_hu[static_cast<std::size_t>(static_cast<int>(hu) - first)] : matter_at(hu);
-  }
+  run_blocks(values.size(), [&](std::size_t start, std::size_t end) {
+    // Copies, which the compiler knows that no stored byte can change.
+    const std::span listed(by_whole_hu);
+    const std::span materials(image.material);
+    const std::span densities(values);
+    const int lowest = first;
+    const float from = -float_at_most(-low);
+    const float to = float_at_most(high);
+    for (std::size_t i = start; i < end; ++i) {
+      const float hu = densities[i];
+      if (hu >= from && hu <= to && hu == float(static_cast<int>(hu))) {
+        std::tie(materials[i], densities[i]) = listed[static_cast<int>(hu) - lowest];
+      } else {
+        std::tie(materials[i], densities[i]) = matter_at(hu);
+      }
+    }
+  });
   image.density_g_cm3 = std::move(values);
   return image;
 }

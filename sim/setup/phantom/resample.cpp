@@ -45,11 +45,14 @@ void copy_voxels(const MatterImage& image, Phantom& phantom) {
   });
 }
 
+float kept_density(double density_g_cm3, double covered) {
+  return covered < kSliverShare ? 0 : static_cast<float>(density_g_cm3);
+}
+
 /// What has fallen into one voxel of the grid.
 class Mixture {
  public:
   void add(std::uint8_t material, double density_g_cm3, double share) {
-    covered_ += share;
     const double part = share * density_g_cm3;
     if (part <= 0) return;
     if (parts_[material] == 0) present_[count_++] = material;
@@ -57,53 +60,94 @@ class Mixture {
   }
 
   /// Appends the materials to `ingredients`, returns the density, and starts afresh.
-  float pour(std::vector<Ingredient>& ingredients) {
+  double pour(std::vector<Ingredient>& ingredients) {
     double total = 0;
     for (std::size_t i = 0; i < count_; ++i) {
       ingredients.push_back({present_[i], std::exchange(parts_[present_[i]], 0)});
       total += ingredients.back().density_g_cm3;
     }
     count_ = 0;
-    return std::exchange(covered_, 0) < kSliverShare ? 0 : static_cast<float>(total);
+    return total;
   }
 
  private:
   std::array<double, kMaxMaterials> parts_{};
   std::array<std::uint8_t, kMaxMaterials> present_{};
   std::size_t count_ = 0;
-  double covered_ = 0;
 };
 
-void mix_voxels(const MatterImage& image, Phantom& phantom, Blender* blender) {
-  const Grid& grid = phantom.grid;
-  const Overlaps overlaps(image.lattice, grid);
-#pragma omp parallel for ordered schedule(dynamic)
-  for (int z = 0; z < grid.shape[2]; ++z) {
-    Mixture mixture;
-    std::vector<Ingredient> ingredients;
-    std::vector<std::pair<std::size_t, std::size_t>> mixed;  // Voxels, and where their ingredients end.
-    std::size_t voxel =
-        grid.voxel_count() / static_cast<std::size_t>(grid.shape[2]) * static_cast<std::size_t>(z);
-    for (int y = 0; y < grid.shape[1]; ++y) {
-      for (int x = 0; x < grid.shape[0]; ++x, ++voxel) {
-        overlaps.visit(x, y, z, [&](std::size_t from, double share) {
-          mixture.add(image.material[from], image.density_g_cm3[from], share);
-        });
-        const std::size_t first = ingredients.size();
-        const float density = phantom.density_g_cm3[voxel] = mixture.pour(ingredients);
-        const auto own = std::span(ingredients).subspan(first);
-        if (!own.empty()) phantom.material[voxel] = main_material(own);
-        if (blender && own.size() > 1 && density >= static_cast<float>(kMinDensityGCm3)) {
-          mixed.emplace_back(voxel, ingredients.size());
-        } else {
-          ingredients.resize(first);
-        }
+/// A first look at a voxel of the grid, which settles most: those that hold one material.
+struct Poured {
+  double density_g_cm3 = 0;
+  double covered = 0;
+  /// The bits that any of its materials' numbers has, and above them those that any lacks.
+  std::uint32_t material_bits = 0;
+
+  void add(std::uint32_t material, double density, double share) {
+    covered += share;
+    const double part = share * density;
+    density_g_cm3 += part > 0 ? part : 0;
+    material_bits |= material | (material ^ UINT8_MAX) << 8;
+  }
+  [[nodiscard]] bool is_mixed() const { return (material_bits & material_bits >> 8) != 0; }
+};
+
+/// The voxels of a layer that need a blend.
+struct Unblended {
+  std::vector<Ingredient> ingredients;
+  std::vector<std::pair<std::size_t, std::size_t>> ends;  ///< Voxels, and where their ingredients end.
+};
+
+Unblended mix_layer(const MatterImage& image, const Overlaps& overlaps, int z, const Blender* blender,
+                    Phantom& phantom) {
+  const std::array<int, 3>& shape = phantom.grid.shape;
+  const std::uint8_t* const materials = image.material.data();
+  const float* const densities = image.density_g_cm3.data();
+  Unblended left;
+  Mixture mixture;
+  std::vector<Poured> row;
+  std::size_t voxel = phantom.grid.voxel_count() / shape[2] * z;
+  for (int y = 0; y < shape[1]; ++y) {
+    row.assign(shape[0], {});
+    overlaps.visit_row(y, z, [=, poured = row.data()](int x, std::size_t from, double share) {
+      poured[x].add(materials[from], densities[from], share);
+    });
+    for (int x = 0; x < shape[0]; ++x, ++voxel) {
+      if (const Poured& plain = row[x]; !plain.is_mixed()) {
+        phantom.density_g_cm3[voxel] = kept_density(plain.density_g_cm3, plain.covered);
+        if (plain.density_g_cm3 > 0) phantom.material[voxel] = static_cast<std::uint8_t>(plain.material_bits);
+        continue;
+      }
+      overlaps.visit(x, y, z, [&](std::size_t from, double share) {
+        mixture.add(materials[from], densities[from], share);
+      });
+      const std::size_t first = left.ingredients.size();
+      const float density = phantom.density_g_cm3[voxel] =
+          kept_density(mixture.pour(left.ingredients), row[x].covered);
+      const auto own = std::span(left.ingredients).subspan(first);
+      if (own.empty()) continue;
+      const bool may_blend =
+          blender != nullptr && own.size() > 1 && density >= static_cast<float>(kMinDensityGCm3);
+      if (const auto material = may_blend ? blender->match(own) : main_material(own)) {
+        phantom.material[voxel] = *material;
+        left.ingredients.resize(first);
+      } else {
+        left.ends.emplace_back(voxel, left.ingredients.size());
       }
     }
-    // In order, so that the blends do not depend on the threads.
-#pragma omp ordered
-    for (std::size_t first = 0; const auto& [index, end] : mixed) {
-      phantom.material[index] = blender->add(index, std::span(ingredients).subspan(first, end - first));
+  }
+  return left;
+}
+
+void mix_voxels(const MatterImage& image, Phantom& phantom, Blender* blender) {
+  const Overlaps overlaps(image.lattice, phantom.grid);
+  const auto mix = [&](std::size_t z) {
+    return mix_layer(image, overlaps, static_cast<int>(z), blender, phantom);
+  };
+  // In order, so that the blends do not depend on the threads.
+  for (const Unblended& layer : map_tasks(phantom.grid.shape[2], mix)) {
+    for (std::size_t first = 0; const auto& [voxel, end] : layer.ends) {
+      phantom.material[voxel] = blender->add(voxel, std::span(layer.ingredients).subspan(first, end - first));
       first = end;
     }
   }
@@ -116,11 +160,14 @@ double mass_g(const MatterImage& image) {
   const auto width = [&](std::size_t axis, int i) {
     return lattice.face(axis, i + 1) - lattice.face(axis, i);
   };
+  std::vector<double> widths(lattice.shape[0]);
+  for (int i = 0; i < lattice.shape[0]; ++i) widths[i] = width(0, i);
   const auto add_layer = [&](double& sum, int k) {
-    std::size_t voxel = lattice.voxel_count() / lattice.shape[2] * k;
-    for (int j = 0; j < lattice.shape[1]; ++j) {
+    const float* densities = &image.density_g_cm3[lattice.voxel_count() / lattice.shape[2] * k];
+    for (int j = 0; j < lattice.shape[1]; ++j, densities += widths.size()) {
       double row = 0;
-      for (int i = 0; i < lattice.shape[0]; ++i) row += image.density_g_cm3[voxel++] * width(0, i);
+#pragma omp simd reduction(+ : row)
+      for (std::size_t i = 0; i < widths.size(); ++i) row += densities[i] * widths[i];
       sum += row * width(1, j) * width(2, k);
     }
   };

@@ -7,6 +7,7 @@
 #include <map>
 #include <ranges>
 
+#include "sim/core/parallel.h"
 #include "sim/core/text.h"
 #include "sim/setup/regions/region_checks.h"
 #include "sim/setup/regions/true_shapes.h"
@@ -245,16 +246,18 @@ void find_in_layer(Image image, const std::string& file, const std::vector<Choic
 
 std::vector<FoundRegion> find_voxels(const std::vector<RegionEntry>& entries, const Grid& grid,
                                      HotRegions& hot, Notes& notes) {
-  std::vector<FoundRegion> found(entries.size());
-  std::map<std::string, std::vector<std::size_t>> regions_of_file;
   const std::size_t budget = points_for_each(entries.size());
+  std::vector<FoundRegion> found = map_tasks(entries.size(), [&](std::size_t i) {
+    if (const auto* shape = std::get_if<Shape>(&entries[i].source)) return find_shape(*shape, grid, budget);
+    const auto* stack = std::get_if<ContourStack>(&entries[i].source);
+    return stack != nullptr ? find_contours(*stack, grid, budget) : FoundRegion();
+  });
+  std::map<std::string, std::vector<std::size_t>> regions_of_file;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const RegionEntry& entry = entries[i];
     if (const auto* shape = std::get_if<Shape>(&entry.source)) {
-      found[i] = find_shape(*shape, grid, budget);
       hot.measure(i, found[i], [&](const Grid& fine) { return centres_in(*shape, fine); });
     } else if (const auto* stack = std::get_if<ContourStack>(&entry.source)) {
-      found[i] = find_contours(*stack, grid, budget);
       hot.measure(i, found[i], [&](const Grid& fine) { return stack->mask_on(fine); });
       stack->note_gaps(
           entry.is_unasked ? fmt::format("{}, {}", entry.where, in_quotes(entry.name)) : entry.where, notes);

@@ -110,10 +110,13 @@ void add_tips(std::optional<RegionSolid>& solid, const std::function<Point(const
               const BoxShape& bounds, const Grid& grid) {
   constexpr double kInwardVoxels = 0.005;  // So that a tip on a voxel's face is on the solid's side of it.
   constexpr std::array kSteps = {-1.0, 0.0, 1.0};
-  for (std::size_t code = 0; solid && code <= kMostSolidTips; ++code) {
+  if (!solid) return;
+  std::vector<Point> directions;
+  for (std::size_t code = 0; code <= kMostSolidTips; ++code) {
     const Point direction = {kSteps[code % 3], kSteps[code / 3 % 3], kSteps[code / 9]};
-    if (direction == Point{}) continue;
-    Point tip = farthest(direction);
+    if (direction != Point{}) directions.push_back(direction);
+  }
+  for (Point tip : map_tasks(directions.size(), [&](std::size_t i) { return farthest(directions[i]); })) {
     bool is_in_grid = true;
     for (std::size_t i = 0; i < 3; ++i) {
       const double to_middle =

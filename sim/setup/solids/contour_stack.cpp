@@ -1,4 +1,5 @@
 #include "sim/setup/solids/contour_stack.h"
+#include "sim/core/parallel.h"
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,7 @@ constexpr double kFlatSlope = 0.5;
 
 constexpr std::size_t kEdgesPerBand = 8;
 constexpr std::size_t kMaxBands = 64;
+constexpr std::size_t kUsualCrossings = 8;
 constexpr double kLinesForArea = 500;
 /// Two outlines that lie this close together on average are one outline, rounded in two ways.
 constexpr double kSameOutlineCm = 0.005;
@@ -87,6 +89,7 @@ class Polygon {
   [[nodiscard]] Crossings crossings_at(double across_cm) const {
     Crossings crossings;
     if (across_cm < low_[1] || across_cm >= high_[1]) return crossings;
+    crossings.reserve(kUsualCrossings);
     for (const std::size_t i : bands_[band_at(across_cm)]) {
       const Corner& from = corners_[i];
       const Corner& to = corners_[i + 1 < corners_.size() ? i + 1 : 0];
@@ -175,7 +178,8 @@ class Section {
         if (const Crossings cut = polygons_[hole].crossings_at(across_cm); !cut.empty())
           own = combined(own, cut, std::greater());
       }
-      all = combined(all, own, [&](bool a, bool b) { return is_xor_ ? a != b : a || b; });
+      all = all.empty() ? std::move(own)
+                        : combined(all, own, [&](bool a, bool b) { return is_xor_ ? a != b : a || b; });
     }
     return all;
   }
@@ -210,20 +214,24 @@ ContourStack::ContourStack(std::span<const Structure> set, std::size_t index, co
   across_ = rows_cross_squarely ? Point{0, 0, 1} : unit(cross(normal_, {1, 0, 0}));
   along_ = cross(across_, normal_);
 
-  for (const ContourSlice& slice : slicing.slices) {
-    const double low_cm = slice.low_cm - kFaceShiftCm;
-    const double high_cm = slice.high_cm - kFaceShiftCm;
+  slabs_.resize(slicing.slices.size());
+  std::vector<BoxShape> boxes(slabs_.size());
+  std::vector<double> areas_cm2(slabs_.size());
+  run_tasks(slabs_.size(), [&](std::size_t place) {
+    const ContourSlice& slice = slicing.slices[place];
+    BoxShape box = kNoBox;
     std::vector<Polygon> polygons;
     std::vector<double> flat_corners_cm;
     std::vector<Polygon::Corner> all_corners;
     for (const Contour* contour : slice.contours) {
       std::vector<Polygon::Corner> corners;
+      corners.reserve(contour->size());
       for (const Point& corner : *contour) {
         const auto [along_cm, across_cm] =
             corners.emplace_back(Polygon::Corner{dot(corner, along_), dot(corner, across_)});
         const Point in_plane = plus(scaled(along_, along_cm), scaled(across_, across_cm));
         for (const double cm : {slice.low_cm, slice.high_cm})
-          bounds_ = enclosing(bounds_, plus(in_plane, scaled(normal_, cm)));
+          box = enclosing(box, plus(in_plane, scaled(normal_, cm)));
       }
       for (std::size_t i = 0; i < corners.size(); ++i) {
         const Polygon::Corner& from = corners[i];
@@ -235,23 +243,33 @@ ContourStack::ContourStack(std::span<const Structure> set, std::size_t index, co
       polygons.emplace_back(std::move(corners));
     }
     Section section(std::move(polygons), set[index].is_xor);
-    volume_cm3_ += section.area_cm2() * (high_cm - low_cm);
-    if (!slabs_.empty() && low_cm > slabs_.back().high_cm + kFaceShiftCm) ++gap_count_;
-    slabs_.push_back({low_cm, high_cm, std::bind_front(&Section::crossings_at, std::move(section)),
-                      std::move(flat_corners_cm), std::move(all_corners)});
+    boxes[place] = box;
+    areas_cm2[place] = section.area_cm2();
+    slabs_[place] = {slice.low_cm - kFaceShiftCm, slice.high_cm - kFaceShiftCm,
+                     std::bind_front(&Section::crossings_at, std::move(section)), std::move(flat_corners_cm),
+                     std::move(all_corners)};
+  });
+  for (std::size_t i = 0; i < slabs_.size(); ++i) {
+    bounds_ = enclosing(enclosing(bounds_, boxes[i].min_cm), boxes[i].max_cm);
+    volume_cm3_ += areas_cm2[i] * (slabs_[i].high_cm - slabs_[i].low_cm);
+    if (i > 0 && slabs_[i].low_cm > slabs_[i - 1].high_cm + kFaceShiftCm) ++gap_count_;
   }
 }
 
 Point ContourStack::farthest_cm(const Point& direction) const {
   const Point rate = {dot(direction, along_), dot(direction, across_), dot(direction, normal_)};
-  std::optional<Point> best;
+  Point best{};
+  double most = -HUGE_VAL;
   for (const Slab& slab : slabs_) {
+    const double face_cm = (rate[2] > 0 ? slab.high_cm : slab.low_cm) + kFaceShiftCm;
     for (const auto [along_cm, across_cm] : slab.corners) {
-      const Point corner = {along_cm, across_cm, (rate[2] > 0 ? slab.high_cm : slab.low_cm) + kFaceShiftCm};
-      if (!best || dot(corner, rate) > dot(*best, rate)) best = corner;
+      const double reach = dot({along_cm, across_cm, face_cm}, rate);
+      if (reach <= most) continue;
+      most = reach;
+      best = {along_cm, across_cm, face_cm};
     }
   }
-  const auto [along_cm, across_cm, normal_cm] = best.value();
+  const auto [along_cm, across_cm, normal_cm] = best;
   return plus(plus(scaled(along_, along_cm), scaled(across_, across_cm)), scaled(normal_, normal_cm));
 }
 
@@ -294,15 +312,25 @@ Mask ContourStack::mask_on(const Grid& grid) const {
                                          : count;
     return static_cast<std::size_t>(std::clamp<double>(index, 0, count));
   };
-  Mask mask;
-  for (int z = 0; z < grid.shape[2]; ++z) {
-    for (int y = 0; y < grid.shape[1]; ++y) {
+  constexpr std::size_t kRowsPerTask = 2048;
+  const auto mask_of_rows = [&](std::size_t first_row, std::size_t end_row) {
+    Mask mask;
+    for (auto row = static_cast<int>(first_row); row < static_cast<int>(end_row); ++row) {
+      const int y = row % grid.shape[1];
+      const int z = row / grid.shape[1];
       for_each_stretch(centre_of({0, y, z}, grid), first_beyond, [&](std::size_t first, std::size_t end) {
         mask.add(index_of(0, y, z, grid) + first, end - first);
       });
     }
+    return mask;
+  };
+  const std::size_t rows = std::size_t(grid.shape[1]) * grid.shape[2];
+  if (rows <= kRowsPerTask) return mask_of_rows(0, rows);
+  Mask whole;
+  for (const Mask& part : map_blocks(rows, mask_of_rows, kRowsPerTask)) {
+    for (const auto [first, count] : part.runs()) whole.add(first, count);
   }
-  return mask;
+  return whole;
 }
 
 // A solid has the slices' true faces, so these shift their points as the slabs are shifted.

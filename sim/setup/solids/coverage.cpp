@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "sim/core/parallel.h"
 #include "sim/setup/solids/overlaps.h"
 
 namespace voxdose {
@@ -141,8 +142,9 @@ Coverage sampled_coverage(const CentresInside& centres_inside, const BoxShape& b
   const double rows = std::max(1, (high[1] - low[1]) * (high[2] - low[2]));
   const int n = std::clamp(static_cast<int>(std::sqrt(kSampledRows / rows)), 3, 15) | 1;  // One is central.
   const int row_points = voxels * n;
-  Coverage coverage;
-  for (int z = low[2]; z < high[2] && voxels > 0; ++z) {
+  const auto cover_layer = [&](std::size_t layer) {
+    const int z = low[2] + static_cast<int>(layer);
+    Coverage coverage;
     for (int y = low[1]; y < high[1]; ++y) {
       const Point corner_cm =
           points::minus(centre_of({low[0], y, z}, grid), points::scaled(grid.voxel_cm, 0.5));
@@ -156,8 +158,14 @@ Coverage sampled_coverage(const CentresInside& centres_inside, const BoxShape& b
                       is_cut && holds(inside, n * n / 2 * row_points + x * n + n / 2)});
       }
     }
+    return coverage;
+  };
+  Coverage all;
+  for (const Coverage& layer : map_tasks(voxels > 0 ? std::max(0, high[2] - low[2]) : 0, cover_layer)) {
+    for (const auto [first, count] : layer.whole.runs()) all.whole.add(first, count);
+    all.cut.insert(all.cut.end(), layer.cut.begin(), layer.cut.end());
   }
-  return coverage;
+  return all;
 }
 
 std::map<float, double> label_volumes_cm3(const Lattice& lattice, std::span<const float> labels) {

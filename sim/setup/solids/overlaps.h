@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "sim/core/lattice.h"
@@ -37,6 +38,9 @@ class Overlaps {
         });
       }
     }
+    for (int column = 0; column < grid.shape[0]; ++column) {
+      for (const Part& part : parts_[0][column]) row_parts_.emplace_back(column, part);
+    }
   }
 
   /// Calls take(index into the image, its share of the grid's voxel). Each of the three nested loops shares
@@ -64,6 +68,24 @@ class Overlaps {
         });
       });
     });
+  }
+
+  /// Calls take(column, index into the image, share) for a row of the grid. Each column has its calls in the
+  /// order of `visit`, but the image is read row by row, which is several times as fast.
+  template <class Take>
+  void visit_row(int row, int slice, Take take) const {
+    if (parts_[0].empty()) {
+      for (int column = 0; column < grid_.shape[0]; ++column)
+        visit(column, row, slice, [&](std::size_t from, double share) { take(column, from, share); });
+      return;
+    }
+    for (const Part& z : parts_[2][slice]) {
+      for (const Part& y : parts_[1][row]) {
+        const std::size_t offset = y.offset + z.offset;
+        const double share = z.share * y.share;
+        for (const auto& [column, x] : row_parts_) take(column, x.offset + offset, share * x.share);
+      }
+    }
   }
 
  private:
@@ -98,6 +120,7 @@ class Overlaps {
   Point widths_;  // The size of a grid voxel, in the image's coordinates.
   /// For each layer of the grid along each axis, the image's layers in it. Empty unless the two are aligned.
   std::array<std::vector<std::vector<Part>>, 3> parts_;
+  std::vector<std::pair<int, Part>> row_parts_;  ///< All those along x, each with its column.
 };
 
 }  // namespace voxdose
