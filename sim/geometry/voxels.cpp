@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "sim/core/host_memory.h"
+#include "sim/core/parallel.h"
 
 namespace voxdose {
 namespace {
@@ -38,13 +39,36 @@ class BrickCutter {
               std::span<const uint16_t> media)
       : phantom_(phantom), order_(voxel_order(phantom.grid)), kerma_(kerma), media_(media) {
     zone_of_voxel_ = large_vector<uint16_t>(phantom.grid.voxel_count());
-#pragma omp parallel for schedule(dynamic) if (zones.size() > 2)
-    for (std::size_t index = 1; index < zones.size(); ++index) {
-      const Zone& zone = zones[index];
-      for_each_row(phantom.grid, zone, [&](std::size_t first, int /*y*/, int /*z*/) {
-        std::fill_n(&zone_of_voxel_[first], zone.high[0] - zone.low[0], static_cast<uint16_t>(index));
-      });
+    run_tasks(phantom.grid.shape[2], [&](std::size_t layer) {
+      const auto z = static_cast<int>(layer);
+      for (std::size_t index = 1; index < zones.size(); ++index) {
+        const Zone& zone = zones[index];
+        for (int y = zone.low[1]; z >= zone.low[2] && z < zone.high[2] && y < zone.high[1]; ++y) {
+          std::fill_n(&zone_of_voxel_[order_.index(Cell{zone.low[0], y, z})], zone.high[0] - zone.low[0],
+                      static_cast<uint16_t>(index));
+        }
+      }
+    });
+  }
+
+  /// Whether a brick and the voxels around it are those of the brick before it along x. Most of the air
+  /// around a patient is, and so needs no cutting.
+  [[nodiscard]] bool repeats(Cell first) const {
+    const std::array<int, 3>& shape = phantom_.grid.shape;
+    if (first.x <= kSide || first.x + kSide >= shape[0]) return false;
+    for (int z = std::max(first.z - 1, 0); z < std::min(first.z + kSide + 1, shape[2]); ++z) {
+      for (int y = std::max(first.y - 1, 0); y < std::min(first.y + kSide + 1, shape[1]); ++y) {
+        const std::size_t voxel = order_.index(Cell{first.x - 1, y, z});
+        const auto is_same = [&](const auto& values) {
+          const auto* const row = &values[voxel];
+          return std::memcmp(row, row - kSide, (kSide + 2) * sizeof *row) == 0;
+        };
+        if (!is_same(phantom_.density_g_cm3) || !is_same(phantom_.material) || !is_same(zone_of_voxel_) ||
+            (!media_.empty() && !is_same(media_)))
+          return false;
+      }
     }
+    return true;
   }
 
   [[nodiscard]] Brick cut(Cell first) const {
@@ -131,28 +155,46 @@ Voxels::Voxels(const Phantom& phantom, std::span<const Zone> zones, std::span<co
     return static_cast<uint32_t>(fillings_.size() - kBrickVoxels);
   };
 
-  constexpr int kBricksAtOnce = 256;
-  const int count = shape_.brick_layer * bricks_along(phantom.grid.shape[2]);
-  std::vector<Brick> bricks(std::min(count, kBricksAtOnce));
-  std::vector<std::size_t> hashes(bricks.size());
-  brick_starts_.resize(count);
-  // The bricks of a very thin grid could hold many times its voxels.
-  const std::size_t room = std::min(count * kBrickVoxels, 2 * phantom.grid.voxel_count());
-  reserve_large(fillings_, room);
-  reserve_large(zones_, room);
-  if (!media.empty()) reserve_large(media_, room);
-  for (int first = 0; first < count; first += kBricksAtOnce) {
-    const int size = std::min(count - first, kBricksAtOnce);
-#pragma omp parallel for schedule(dynamic, 4)
-    for (int i = 0; i < size; ++i) {
-      const int brick = first + i;
-      bricks[i] =
-          cutter.cut({brick % shape_.brick_row * kSide, brick % shape_.brick_layer / shape_.brick_row * kSide,
-                      brick / shape_.brick_layer * kSide});
-      hashes[i] = bricks[i].hash();
-      brick_starts_[brick] = bricks[i].is_uniform() ? VoxelsView::kUniform : 0;
+  const auto first_of = [&](std::size_t index) {
+    const auto brick = static_cast<int>(index);
+    return Cell{brick % shape_.brick_row * kSide, brick % shape_.brick_layer / shape_.brick_row * kSide,
+                brick / shape_.brick_layer * kSide};
+  };
+  constexpr uint32_t kRepeated = UINT32_MAX;
+  brick_starts_.resize(std::size_t(shape_.brick_layer) * bricks_along(phantom.grid.shape[2]));
+  const auto list_new = [&](std::size_t first, std::size_t end) {
+    std::vector<std::size_t> own;
+    for (std::size_t brick = first; brick < end; ++brick) {
+      if (cutter.repeats(first_of(brick))) {
+        brick_starts_[brick] = kRepeated;
+      } else {
+        own.push_back(brick);
+      }
     }
-    for (int i = 0; i < size; ++i) brick_starts_[first + i] |= store(bricks[i], hashes[i]);
+    return own;
+  };
+  const auto to_cut =
+      large_join<std::size_t>(map_blocks(brick_starts_.size(), list_new, kStepsPerTask / kBrickVoxels));
+
+  // The bricks of a very thin grid could hold many times its voxels.
+  const std::size_t room = std::min(to_cut.size() * kBrickVoxels, 2 * phantom.grid.voxel_count());
+  claim_pages(reserve_large(fillings_, room));
+  claim_pages(reserve_large(zones_, room));
+  if (!media.empty()) claim_pages(reserve_large(media_, room));
+  constexpr std::size_t kBricksAtOnce = 128;
+  std::vector<Brick> bricks = large_vector<Brick>(std::min(to_cut.size(), kBricksAtOnce));
+  std::vector<std::size_t> hashes(bricks.size());
+  for (std::size_t first = 0; first < to_cut.size(); first += kBricksAtOnce) {
+    const std::size_t size = std::min(to_cut.size() - first, kBricksAtOnce);
+    run_tasks(size, [&](std::size_t i) {
+      bricks[i] = cutter.cut(first_of(to_cut[first + i]));
+      hashes[i] = bricks[i].hash();
+      brick_starts_[to_cut[first + i]] = bricks[i].is_uniform() ? VoxelsView::kUniform : 0;
+    });
+    for (std::size_t i = 0; i < size; ++i) brick_starts_[to_cut[first + i]] |= store(bricks[i], hashes[i]);
+  }
+  for (std::size_t brick = 1; brick < brick_starts_.size(); ++brick) {
+    if (brick_starts_[brick] == kRepeated) brick_starts_[brick] = brick_starts_[brick - 1];
   }
 }
 

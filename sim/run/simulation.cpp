@@ -1,6 +1,7 @@
 #include "sim/run/simulation.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
 
 #include "sim/core/host_memory.h"
@@ -138,7 +139,7 @@ struct Simulation::Prepared {
   HistoryPlan plan;
 };
 
-Simulation::Simulation(Problem problem) : problem_(validated(std::move(problem))), fingerprinter_(*problem_) {
+Simulation::Simulation(Problem problem) : problem_(validated(std::move(problem))) {
   for (const Region& region : problem_->regions)
     regions_.push_back({region, mass_g(region.mask, problem_->scored()), {}});
   place_alphas(notes_);
@@ -250,7 +251,7 @@ Simulation::Prepared Simulation::prepare(const RunSettings& settings, const RunH
                           context.disk_bytes.value_or(SIZE_MAX), prepared.options);
 
   prepared.record = new_record(problem, settings);
-  prepared.record.fingerprint = fingerprinter_(problem, settings.analog, settings.uncertainty);
+  prepared.record.fingerprint = fingerprinter()(problem, settings.analog, settings.uncertainty);
   if (plan_) {
     prepared.record.exposure.output = beam_output(plan_->sources);
     // A beam may have been moved back for transport.
@@ -270,8 +271,16 @@ Simulation::Prepared Simulation::prepare(const RunSettings& settings, const RunH
   return prepared;
 }
 
+const Fingerprinter& Simulation::fingerprinter() {
+  if (!fingerprinter_) fingerprinter_.emplace(*problem_);
+  return *fingerprinter_;
+}
+
 void Simulation::build_tables() {
   if (!model_) {
+    // Only one thread can hash the voxels, so it does that meanwhile.
+    const std::future<void> hashing =
+        std::async(std::launch::async | std::launch::deferred, [&] { fingerprinter(); });
     model_ = std::make_unique<Model>(*problem_);
   } else if (has_new_sources_) {
     model_->update();

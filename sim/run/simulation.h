@@ -58,6 +58,7 @@ class Simulation {
   void add_scenarios(RunResult& result, const RunSettings& settings, const RunHooks& hooks, Ranks& ranks);
   void replace_sources(std::vector<Source> sources, Notes& notes);
   void place_alphas(Notes& notes);
+  const Fingerprinter& fingerprinter();
 
   std::shared_ptr<Problem> problem_;  ///< Results share its phantom.
   std::optional<ProblemPlan> plan_;
@@ -65,7 +66,7 @@ class Simulation {
   Notes notes_;
   std::vector<ScoredRegion> regions_;
   std::shared_ptr<const AlphaDose> alphas_;
-  Fingerprinter fingerprinter_;
+  std::optional<Fingerprinter> fingerprinter_;
   std::unique_ptr<Model> model_;
   bool has_new_sources_ = false;
   std::unique_ptr<Backend> backend_;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "sim/core/parallel.h"
 #include "sim/physics/photon/pair.h"
 #include "sim/physics/photon/table_parts.h"
 
@@ -141,13 +142,23 @@ CoefficientTables::CoefficientTables(const Composition& composition, float max_e
   absorbers.reserve(composition.mixtures.size());
   for (const Mixture& mixture : composition.mixtures) absorbers.push_back(absorbers_of(mixture, composition));
 
-  for (std::size_t interval = 0; interval + 1 < nodes_mev.size(); ++interval) {
-    const Ends energy_mev{nodes_mev[interval], nodes_mev[interval + 1]};
+  const auto ends_of = [&](std::size_t interval) {
+    return Ends{nodes_mev[interval], nodes_mev[interval + 1]};
+  };
+  const auto atoms_by_interval = map_tasks(nodes_mev.size() - 1, [&](std::size_t interval) {
     std::vector<Sections> atoms;
     atoms.reserve(composition.elements.size());
     for (const PhotonElement& element : composition.elements)
-      atoms.push_back(atom_sections(element, energy_mev));
-
+      atoms.push_back(atom_sections(element, ends_of(interval)));
+    return atoms;
+  });
+  const std::size_t rows = atoms_by_interval.size() * composition.mixtures.size();
+  channels.reserve(rows);
+  kerma.reserve(rows);
+  photo_rows.reserve(rows);
+  for (std::size_t interval = 0; interval < atoms_by_interval.size(); ++interval) {
+    const Ends energy_mev = ends_of(interval);
+    const std::vector<Sections>& atoms = atoms_by_interval[interval];
     for (std::size_t material = 0; material < composition.mixtures.size(); ++material) {
       Sections gram;
       for (const auto& [element, weight] : composition.mixtures[material]) gram.add(weight, atoms[element]);

@@ -96,9 +96,10 @@ ComptonTransfer::ComptonTransfer(const Composition& composition, const QuantileT
                                  const QuantileStep* profiles)
     : node_count_(angles.node_count), nodes_(composition.mixtures.size() * node_count_) {
   const AtomTries atoms(composition, node_count_, profiles);
-  for (uint32_t material = 0; material < composition.mixtures.size(); ++material) {
+  run_tasks(composition.mixtures.size(), [&](std::size_t index) {
+    const auto material = static_cast<uint32_t>(index);
     const Mixture& mixture = composition.mixtures[material];
-    if (mixture.empty()) continue;
+    if (mixture.empty()) return;
     double electrons = 0;
     for (const auto& [element, weight] : mixture) electrons += weight * composition.elements[element].z;
     const std::vector<double> success = mix(mixture, atoms.success);
@@ -121,7 +122,7 @@ ComptonTransfer::ComptonTransfer(const Composition& composition, const QuantileT
           reach_sum / kQuantileSteps,
           1 + excess_sum / (reach_sum * largest_transfer(CoarseGrid::node(node)))};
     }
-  }
+  });
 }
 
 double ComptonTransfer::mean_mev(std::size_t material, float energy_mev) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sim/core/constants.h"
+#include "sim/core/host_memory.h"
 #include "sim/core/parallel.h"
 #include "sim/physics/photon/inversion.h"
 #include "sim/physics/photon/pair.h"
@@ -21,12 +22,12 @@ using PerElement = std::vector<std::vector<double>>;
 
 template <class Function>
 PerElement on_momentum_grid(const Composition& composition, Function function) {
-  PerElement values;
-  for (const PhotonElement& element : composition.elements) {
-    std::vector<double>& row = values.emplace_back(MomentumGrid::kNodes);
-    for (uint32_t i = 0; i < MomentumGrid::kNodes; ++i) row[i] = function(element, MomentumGrid::node(i));
-  }
-  return values;
+  return map_tasks(composition.elements.size(), [&](std::size_t element) {
+    std::vector<double> row(MomentumGrid::kNodes);
+    for (uint32_t i = 0; i < MomentumGrid::kNodes; ++i)
+      row[i] = function(composition.elements[element], MomentumGrid::node(i));
+    return row;
+  });
 }
 
 /// Calls visit(1 - cos(theta), factor) from the smallest angle on the grid up to backscatter.
@@ -47,7 +48,8 @@ void for_each_angle(double energy_mev, std::span<const double> factors, Visit vi
 template <class Fill>
 std::vector<QuantileStep> build_table(const Composition& composition, const PerElement& per_element,
                                       uint32_t node_count, Fill fill) {
-  std::vector<QuantileStep> steps(composition.mixtures.size() * node_count * kQuantileSteps);
+  std::vector<QuantileStep> steps =
+      large_vector<QuantileStep>(composition.mixtures.size() * node_count * kQuantileSteps);
   run_tasks(composition.mixtures.size(), [&](std::size_t material) {
     if (composition.mixtures[material].empty()) return;
     const std::vector<double> mixed = mix(composition.mixtures[material], per_element);
@@ -138,9 +140,9 @@ std::vector<QuantileStep> build_pair_shares(const Composition& composition, uint
   constexpr uint32_t kPoints = 65;
   // The points crowd towards the slow end, where the law changes fastest.
   const auto share_at = [](uint32_t point) { return 0.5 * std::pow(point / (kPoints - 1.0), 2); };
-  PerElement laws;
-  for (const PhotonElement& element : composition.elements) {
-    std::vector<double>& law = laws.emplace_back();
+  const PerElement laws = map_tasks(composition.elements.size(), [&](std::size_t index) {
+    const PhotonElement& element = composition.elements[index];
+    std::vector<double> law;
     for (uint32_t node = 0; node < node_count; ++node) {
       const double kappa = CoarseGrid::node(kFirstPairNode + node) / kElectronMassMev;
       for (uint32_t point = 0; point < kPoints; ++point) {
@@ -149,7 +151,8 @@ std::vector<QuantileStep> build_pair_shares(const Composition& composition, uint
             kappa < 2 ? 1 : bethe_heitler(element.z, kappa, (1 + share_at(point) * (kappa - 2)) / kappa));
       }
     }
-  }
+    return law;
+  });
   const auto fill = [&](std::span<const double> mixed, uint32_t node, TabulatedDensity& density,
                         std::span<QuantileStep> steps) {
     for (uint32_t point = 0; point < kPoints; ++point)

@@ -69,39 +69,42 @@ float float_at_most(double number) {
   return near > number ? std::nextafter(near, -HUGE_VALF) : near;
 }
 
+/// All in 32 bits, for the vector unit. A block's whole numbers near water add up exactly in a float.
+Census census_of_block(const float* values, std::size_t count, float low, float high, float densest_tissue) {
+  float lowest = HUGE_VALF;
+  float highest = -HUGE_VALF;
+  float sum = 0;
+  unsigned below = 0;
+  unsigned above = 0;
+  unsigned beyond = 0;
+  unsigned finite = 0;
+  unsigned solid = 0;
+  unsigned near = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest) \
+    reduction(+ : sum, below, above, beyond, finite, solid, near)
+  for (std::size_t voxel = 0; voxel < count; ++voxel) {
+    const float value = values[voxel];
+    lowest = value < lowest ? value : lowest;
+    highest = value > highest ? value : highest;
+    below += value < low ? 1 : 0;
+    above += value > high ? 1 : 0;
+    beyond += value > densest_tissue ? 1 : 0;
+    finite += std::abs(value) < HUGE_VALF ? 1 : 0;
+    solid += value > float{kAirSideHu} ? 1 : 0;
+    const std::uint32_t is_near_water = std::abs(value) < float{kNoisyWaterHu} ? 1 : 0;
+    near += is_near_water;
+    sum += std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & -is_near_water);
+  }
+  return {lowest, highest, below, above, beyond, count - finite, solid, near, sum};
+}
+
 Census take_census(std::span<const float> values, const NumberedCalibration& plan) {
   const float low = -float_at_most(-plan.table.curve.hu().front());
   const float high = float_at_most(plan.table.curve.hu().back());
   const float densest_tissue = plan.is_built_in ? float_at_most(kSchneiderEndHu) : high;
-  // All in 32 bits, for the vector unit. A block's whole numbers near water add up exactly in a float.
-  const auto count = [=](std::size_t first, std::size_t end) {
-    float lowest = HUGE_VALF;
-    float highest = -HUGE_VALF;
-    float sum = 0;
-    unsigned below = 0;
-    unsigned above = 0;
-    unsigned beyond = 0;
-    unsigned finite = 0;
-    unsigned solid = 0;
-    unsigned near = 0;
-#pragma omp simd reduction(min : lowest) reduction(max : highest) \
-    reduction(+ : sum, below, above, beyond, finite, solid, near)
-    for (std::size_t voxel = first; voxel < end; ++voxel) {
-      const float value = values[voxel];
-      lowest = value < lowest ? value : lowest;
-      highest = value > highest ? value : highest;
-      below += value < low ? 1 : 0;
-      above += value > high ? 1 : 0;
-      beyond += value > densest_tissue ? 1 : 0;
-      finite += std::abs(value) < HUGE_VALF ? 1 : 0;
-      solid += value > float{kAirSideHu} ? 1 : 0;
-      const std::uint32_t is_near_water = std::abs(value) < float{kNoisyWaterHu} ? 1 : 0;
-      near += is_near_water;
-      sum += std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & -is_near_water);
-    }
-    return Census{lowest, highest, below, above, beyond, end - first - finite, solid, near, sum};
-  };
-  return sum_of_all(map_blocks(values.size(), count));
+  return sum_of_all(map_blocks(values.size(), [&](std::size_t first, std::size_t end) {
+    return census_of_block(&values[first], end - first, low, high, densest_tissue);
+  }));
 }
 
 /// What the values look like, if not like CT numbers. All zeros are a water phantom.

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <memory>
 
 namespace voxdose {
 namespace {
@@ -242,9 +243,10 @@ ContourStack::ContourStack(std::span<const Structure> set, std::size_t index, co
       all_corners.insert(all_corners.end(), corners.begin(), corners.end());
       polygons.emplace_back(std::move(corners));
     }
-    Section section(std::move(polygons), set[index].is_xor);
+    // Shared, since a plan and its structures are copied several times.
+    auto section = std::make_shared<const Section>(std::move(polygons), set[index].is_xor);
     boxes[place] = box;
-    areas_cm2[place] = section.area_cm2();
+    areas_cm2[place] = section->area_cm2();
     slabs_[place] = {slice.low_cm - kFaceShiftCm, slice.high_cm - kFaceShiftCm,
                      std::bind_front(&Section::crossings_at, std::move(section)), std::move(flat_corners_cm),
                      std::move(all_corners)};
