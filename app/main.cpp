@@ -30,10 +30,12 @@ int run_as_rank(const std::string& config, const RunRequest& request, Ranks& ran
                            .gpu_turn = share.turn,
                            .may_reset_gpus = true,
                            .host_bytes = available_host_bytes() / share.neighbours};
-  [[maybe_unused]] const std::future<void> gpu =
-      wake_gpu(request.device.value_or(DeviceRequest::kCpu), share.turn);
+  std::future<void> gpu;
+  const auto wake = [&](const RunSettings& run) {
+    gpu = wake_gpu(overridden(run, request).device, share.turn);
+  };
   std::optional<Job> job;
-  ranks.together([&] { job.emplace(read_configuration(config)); });
+  ranks.together([&] { job.emplace(read_configuration(config, wake)); });
 
   ProgressBar bar;
   JobHooks hooks = console_hooks();

@@ -240,11 +240,12 @@ void finish(const JsonNode& root, Configuration& configuration) {
 
 }  // namespace
 
-Configuration read_configuration(const std::filesystem::path& path) {
-  return parse_configuration(read_text_file(path, kMaxConfigurationBytes), path.string());
+Configuration read_configuration(const std::filesystem::path& path, const RunPreview& preview) {
+  return parse_configuration(read_text_file(path, kMaxConfigurationBytes), path.string(), {}, preview);
 }
 
-Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images) {
+Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images,
+                                  const RunPreview& preview) {
   Configuration configuration;
   configuration.text = std::move(text);
   configuration.images = images;
@@ -259,6 +260,7 @@ Configuration parse_configuration(std::string text, std::string file_name, const
   if (const auto description = root.find("description")) configuration.description = description->text();
   if (const auto physics = root.find("physics")) plan.physics = read_physics(*physics);
   if (const auto run = root.find("run")) configuration.run = read_run(*run);
+  if (preview) preview(configuration.run);
   if (const auto scenarios = root.find("scenarios"))
     configuration.run.scenarios = read_scenarios(*scenarios, configuration.notes);
   StructureSets sets;

@@ -32,9 +32,13 @@ struct Configuration {
   GivenImages images;
 };
 
+/// Receives a configuration's "run" before any file that it names is read.
+using RunPreview = std::function<void(const RunSettings&)>;
+
 /// These throw InputError.
-Configuration read_configuration(const std::filesystem::path& path);
-Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images = {});
+Configuration read_configuration(const std::filesystem::path& path, const RunPreview& preview = {});
+Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images = {},
+                                  const RunPreview& preview = {});
 
 /// The configuration with the values in `changes`, a JSON object, for its "sources", "normalize" or "score".
 /// A null removes a key. The phantom and the regions are not read again.

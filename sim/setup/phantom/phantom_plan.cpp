@@ -73,8 +73,10 @@ Phantom resampled_phantom(const MatterImage& image, const PhantomPlan& plan, Not
 
 Phantom filled_phantom(const PhantomPlan& plan) {
   const std::size_t voxels = plan.grid.voxel_count();
-  return {plan.grid, plan.materials, std::vector<std::uint8_t>(voxels),
-          std::vector(voxels, static_cast<float>(plan.materials[0].density_g_cm3))};
+  Phantom phantom{plan.grid, plan.materials, large_vector<std::uint8_t>(voxels), large_vector<float>(voxels)};
+  const auto density = static_cast<float>(plan.materials[0].density_g_cm3);
+  run_steps(voxels, [&](std::size_t voxel) { phantom.density_g_cm3[voxel] = density; });
+  return phantom;
 }
 
 /// Shapes of one kind that follow each other are painted at once. Returns as `paint` does.
@@ -98,12 +100,18 @@ std::size_t paint_in_groups(const PhantomPlan& plan, std::span<const Shape> regi
 
 /// Each material costs tables, and the densest one slows photon tracking, even if no voxel holds it.
 void keep_materials_in_use(Phantom& phantom) {
-  const MaterialSums sums = sum_by_material(phantom.material, phantom.density_g_cm3);
+  const auto blocks = map_blocks(phantom.material.size(), [&](std::size_t first, std::size_t end) {
+    std::array<bool, kMaxMaterials> is_held{};
+    for (const std::uint8_t material : std::span(phantom.material).subspan(first, end - first))
+      is_held[material] = true;
+    return is_held;
+  });
   std::array<std::uint8_t, kMaxMaterials> new_index{};
   std::vector<Material> kept;
   for (std::size_t index = 0; index < phantom.materials.size(); ++index) {
     new_index[index] = static_cast<std::uint8_t>(kept.size());
-    if (sums.voxels[index] > 0) kept.push_back(phantom.materials[index]);
+    if (std::ranges::any_of(blocks, [&](const auto& is_held) { return is_held[index]; }))
+      kept.push_back(phantom.materials[index]);
   }
   if (kept.size() == phantom.materials.size()) return;
   run_steps(phantom.material.size(),

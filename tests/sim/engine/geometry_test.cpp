@@ -121,6 +121,33 @@ TEST(Zones, AreOneForAUniformPhantom) {
   EXPECT_EQ(cut_into_zones(phantom, kAttenuationCm2G).size(), 1U);
 }
 
+TEST(Voxels, MarkTheFacesOfASpeckBesideBricksThatRepeat) {
+  // Each speck lies just beyond a side of a brick that is otherwise the one before it.
+  const std::vector<std::array<int, 3>> specks{
+      {31, 3, 3}, {64, 3, 3}, {40, 32, 3}, {70, 20, 16}, {85, 15, 20}};
+  const auto is_gold = [&](int x, int y, int z) {
+    return std::ranges::count(specks, std::array{x, y, z}) > 0;
+  };
+  const Phantom phantom = make_phantom({112, 34, 22}, {0.4, 0.4, 0.4}, {"water", "gold"},
+                                       [&](int x, int y, int z) { return is_gold(x, y, z) ? 1 : 0; });
+  const Voxels voxels(phantom, {}, kAttenuationCm2G, {});
+  TableMemory host;
+  const VoxelsView view = voxels.view(host);
+  for (uint32_t voxel = 0; voxel < phantom.material.size(); ++voxel) {
+    const Cell cell = voxel_order(phantom.grid).cell(voxel);
+    uint32_t faces = 0;
+    for (std::size_t face = 0; face < 6; ++face) {
+      std::array beyond{cell.x, cell.y, cell.z};
+      const int at = beyond[face / 2] += face % 2 == 0 ? -1 : 1;
+      const bool is_unlike = at < 0 || at == phantom.grid.shape[face / 2] ||
+                             is_gold(beyond[0], beyond[1], beyond[2]) != is_gold(cell.x, cell.y, cell.z);
+      faces |= (is_unlike ? 1U : 0U) << face;
+    }
+    ASSERT_EQ(view.filling(cell).unlike_faces(), faces) << voxel;
+    ASSERT_EQ(view.filling(cell).material(), phantom.material[voxel]) << voxel;
+  }
+}
+
 TEST(Voxels, ReturnWhatThePhantomHolds) {
   Phantom phantom = water_with_specks(3000);
   phantom.density_g_cm3[1] = 0;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <set>
 #include <vector>
 
 #include "sim/physics/spectra/spectrum.h"
@@ -91,6 +92,19 @@ TEST(Sources, SpreadIsGaussian) {
   EXPECT_GT(
       chi_square_p_value_of_density(energies, [](double e) { return std::exp(-2 * (e - 10) * (e - 10)); }),
       1e-4);
+}
+
+TEST(Sources, ASampleOfRaysBeginsWithAnySmallerOne) {
+  Source source = beam(ParticleType::kPhoton, 1, 0);
+  source.kind = PointSource{};
+  const std::vector<Ray> many = sample_rays(source, 70'001);
+  const std::vector<Ray> few = sample_rays(source, 1500);
+  ASSERT_EQ(many.size(), 70'001U);
+  ASSERT_EQ(few.size(), 1500U);
+  for (std::size_t i = 0; i < few.size(); ++i) ASSERT_EQ(few[i].direction, many[i].direction);
+  std::set<Point> directions;
+  for (const Ray& ray : many) directions.insert(ray.direction);
+  EXPECT_EQ(directions.size(), many.size());
 }
 
 TEST(Sources, ShareHittingTheGridIsItsSolidAngle) {

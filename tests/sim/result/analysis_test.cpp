@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <random>
 #include <stdexcept>
 #include <string>
 
+#include "sim/core/host_memory.h"
 #include "sim/core/parallel.h"
 #include "sim/result/comparison.h"
 #include "sim/result/dose_grid.h"
@@ -152,6 +154,37 @@ TEST(Tasks, ThrowWhatTheFirstToFailThrew) {
     thrown = error.what();
   }
   EXPECT_EQ(thrown, "500");
+}
+
+TEST(Tasks, NestAndStillThrowWhatTheFirstToFailThrew) {
+  const std::vector<std::size_t> sums = map_tasks(7, [](std::size_t outer) {
+    return add_up<std::size_t>(1000 * outer, [](std::size_t& sum, std::size_t i) { sum += i + 1; }, 3);
+  });
+  for (std::size_t i = 0; i < sums.size(); ++i) EXPECT_EQ(sums[i], 500 * i * (1000 * i + 1));
+  std::string thrown;
+  try {
+    run_tasks(7, [](std::size_t outer) {
+      run_tasks(100, [&](std::size_t inner) {
+        if (outer >= 2 && inner >= 50) throw std::runtime_error(std::to_string(100 * outer + inner));
+      });
+    });
+  } catch (const std::runtime_error& error) {
+    thrown = error.what();
+  }
+  EXPECT_EQ(thrown, "250");
+}
+
+TEST(LargeVectors, HoldWhatPlainOnesDo) {
+  for (const std::size_t count : {0, 1, 700'001}) {
+    std::vector<int> plain(count);
+    std::iota(plain.begin(), plain.end(), 1);
+    EXPECT_EQ(large_copy(plain), plain);  // And leaves used memory for the next.
+    EXPECT_EQ(large_vector<int>(count), std::vector<int>(count));
+    std::vector<int> joined = large_join<int>(std::vector<std::vector<int>>{{}, plain, {}, {-1}});
+    joined.push_back(-2);
+    plain.insert(plain.end(), {-1, -2});
+    EXPECT_EQ(joined, plain);
+  }
 }
 
 TEST(Gamma, FindsWhatAFineExhaustiveSearchFindsInNoise) {
