@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "sim/core/parallel.h"
 #include "sim/setup/regions/cavities.h"
 #include "sim/setup/sources/activity.h"
 #include "sim/setup/sources/field_checks.h"
@@ -13,10 +14,14 @@ namespace {
 
 bool has_metal_among_shapes(const PhantomPlan& plan, const MatterImage* image) {
   if (plan.shapes.empty()) return false;
-  const double base =
-      image != nullptr ? std::ranges::max(image->density_g_cm3) : plan.materials.front().density_g_cm3;
-  const double shape = std::ranges::max(plan.shapes, {}, &FilledShape::density_g_cm3).density_g_cm3;
-  return std::max(base, shape) >= kLeastWallStepGCm3;
+  const auto is_metal = [](double density_g_cm3) { return density_g_cm3 >= kLeastWallStepGCm3; };
+  if (std::ranges::any_of(plan.shapes, is_metal, &FilledShape::density_g_cm3)) return true;
+  if (image == nullptr) return is_metal(plan.materials.front().density_g_cm3);
+  const std::span densities(image->density_g_cm3);
+  const auto densest = [&](std::size_t first, std::size_t end) {
+    return std::ranges::max(densities.subspan(first, end - first));
+  };
+  return std::ranges::any_of(map_blocks(densities.size(), densest), is_metal);
 }
 
 bool cuts_image(const PhantomPlan& plan) {

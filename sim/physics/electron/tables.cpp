@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "sim/core/constants.h"
+#include "sim/core/host_memory.h"
 #include "sim/core/parallel.h"
 #include "sim/physics/electron/elastic.h"
 #include "sim/physics/electron/element_data.h"
@@ -192,12 +193,13 @@ void tabulate_scattering(const Material& material, const SharedPhysics& shared,
 
 ElectronTables::ElectronTables(std::span<const ElectronMedium> media, const ElectronTableSettings& settings)
     : photon_threshold_mev_(static_cast<float>(settings.photon_threshold_mev)),
-      step_nodes_(2 * media.size() * kNodes),
-      rates_(2 * media.size() * kNodes),
-      inverse_range_(2 * media.size() * ElectronRangeGrid::kIntervals),
-      hinges_(2 * media.size() * ElectronGrid::kIntervals),
-      hinge_shapes_(2 * media.size() * ElectronShapeGrid::kNodes * HingeTailGrid::kIntervals),
-      spectra_(2 * media.size() * ElectronShapeGrid::kNodes * kSpectrumCells),
+      step_nodes_(large_vector<ElectronNode>(2 * media.size() * kNodes)),
+      rates_(large_vector<HardRates>(2 * media.size() * kNodes)),
+      inverse_range_(large_vector<LinearPiece>(2 * media.size() * ElectronRangeGrid::kIntervals)),
+      hinges_(large_vector<HingeInterval>(2 * media.size() * ElectronGrid::kIntervals)),
+      hinge_shapes_(large_vector<LinearPiece>(2 * media.size() * ElectronShapeGrid::kNodes *
+                                              HingeTailGrid::kIntervals)),
+      spectra_(large_vector<LinearPiece>(2 * media.size() * ElectronShapeGrid::kNodes * kSpectrumCells)),
       limits_(2 * media.size()) {
   if (!(settings.max_energy_mev < ElectronGrid::node(ElectronGrid::kIntervals))) {
     throw std::invalid_argument("The electron tables end at 64 MeV.");
