@@ -121,19 +121,17 @@ void read_slices(const DataSet& set, ImageInstance& file) {
 template <class Unsigned>
 void unpack(std::string_view bytes, int bits, bool has_sign, std::span<float> values) {
   const int unused = 32 - bits;
-  const auto high_at = [&](std::size_t i) {
-    Unsigned pixel = 0;
-    std::memcpy(&pixel, bytes.data() + i * sizeof pixel, sizeof pixel);
-    return static_cast<std::uint32_t>(pixel) << unused;
+  // Shifted down as a signed or as an unsigned number.
+  const auto convert = [&]<class Whole>(Whole /*kind*/) {
+#pragma omp simd
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      Unsigned pixel = 0;
+      std::memcpy(&pixel, bytes.data() + i * sizeof pixel, sizeof pixel);
+      values[i] =
+          static_cast<float>(static_cast<Whole>(static_cast<std::uint32_t>(pixel) << unused) >> unused);
+    }
   };
-  if (has_sign) {
-#pragma omp simd
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = static_cast<float>(static_cast<std::int32_t>(high_at(i)) >> unused);
-  } else {
-#pragma omp simd
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(high_at(i) >> unused);
-  }
+  has_sign ? convert(std::int32_t{}) : convert(std::uint32_t{});
 }
 
 }  // namespace

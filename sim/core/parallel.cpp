@@ -33,9 +33,9 @@ void run_tasks(std::size_t count, const std::function<void(std::size_t)>& task) 
     take_tasks();
   } else {
     // Threads that have run out of the outer loop's tasks take these as they wait for its end.
-    const auto takers = static_cast<int>(std::min<std::size_t>(count, omp_get_num_threads()));
+    const auto takers = std::min<std::size_t>(count, omp_get_num_threads());
 #pragma omp taskloop num_tasks(takers) shared(take_tasks)
-    for (int taker = 0; taker < takers; ++taker) take_tasks();
+    for (std::size_t taker = 0; taker < takers; ++taker) take_tasks();
   }
   if (failure) std::rethrow_exception(failure);
 }

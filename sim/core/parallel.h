@@ -77,7 +77,7 @@ double highest_of(std::size_t count, ValueAt value_at) {
     for (std::size_t i = first; i < end; ++i) highest = std::max<double>(highest, value_at(i));
     return highest;
   });
-  return peaks.empty() ? 0 : *std::max_element(peaks.begin(), peaks.end());
+  return peaks.empty() ? 0 : std::ranges::max(peaks);
 }
 
 }  // namespace voxdose

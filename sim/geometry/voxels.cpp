@@ -60,8 +60,9 @@ class BrickCutter {
       for (int y = std::max(first.y - 1, 0); y < std::min(first.y + kSide + 1, shape[1]); ++y) {
         const std::size_t voxel = order_.index(Cell{first.x - 1, y, z});
         const auto is_same = [&](const auto& values) {
-          const auto* const row = &values[voxel];
-          return std::memcmp(row, row - kSide, (kSide + 2) * sizeof *row) == 0;
+          const auto row = std::as_bytes(std::span(values).subspan(voxel, kSide + 2));
+          const auto before = std::as_bytes(std::span(values).subspan(voxel - kSide));
+          return std::memcmp(row.data(), before.data(), row.size()) == 0;
         };
         if (!is_same(phantom_.density_g_cm3) || !is_same(phantom_.material) || !is_same(zone_of_voxel_) ||
             (!media_.empty() && !is_same(media_)))

@@ -279,7 +279,7 @@ const Fingerprinter& Simulation::fingerprinter() {
 void Simulation::build_tables() {
   if (!model_) {
     // Only one thread can hash the voxels, so it does that meanwhile.
-    const std::future<void> hashing =
+    [[maybe_unused]] const std::future<void> hashing =
         std::async(std::launch::async | std::launch::deferred, [&] { fingerprinter(); });
     model_ = std::make_unique<Model>(*problem_);
   } else if (has_new_sources_) {

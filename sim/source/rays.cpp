@@ -78,6 +78,25 @@ bool pass_devices(const GeneralSourcesView& view, const EmissionCursor& cursor, 
   return true;
 }
 
+/// The rays of the histories from `first` up to `end`, but no more than `most`.
+std::vector<Ray> rays_of(const Source& source, const GeneralSourcesView& view, const Point& origin_cm,
+                         std::uint64_t first, std::uint64_t end, std::size_t most) {
+  std::vector<Ray> rays;
+  rays.reserve(end - first);
+  for (std::uint64_t history = first; history < end && rays.size() < most; ++history) {
+    Rng rng{.history = history};
+    Primary primary{};
+    for (EmissionCursor cursor = view.begin(); rays.size() < most && view.next(cursor, rng, primary);) {
+      if (primary.weight == 0) continue;
+      if (!source.devices().empty() && !pass_devices(view, cursor, rng, primary.emission))
+        primary.emission.direction = {};
+      rays.push_back({plus(origin_cm, widened(primary.emission.position)),
+                      widened(primary.emission.direction), primary.weight});
+    }
+  }
+  return rays;
+}
+
 /// A ray that an aperture stops has no direction.
 std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
   // Voxels of 1 cm about the source, so that floats lose nothing to its place in the world.
@@ -88,22 +107,6 @@ std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
   TableMemory host;
   GeneralSourcesView view = sources.view(host);
   view.has_grid = false;
-  const auto rays_of = [&](std::uint64_t first, std::uint64_t end, std::size_t most) {
-    std::vector<Ray> own;
-    own.reserve(end - first);
-    for (std::uint64_t history = first; history < end && own.size() < most; ++history) {
-      Rng rng{.history = history};
-      Primary primary{};
-      for (EmissionCursor cursor = view.begin(); own.size() < most && view.next(cursor, rng, primary);) {
-        if (primary.weight == 0) continue;
-        if (!source.devices().empty() && !pass_devices(view, cursor, rng, primary.emission))
-          primary.emission.direction = {};
-        own.push_back({plus(origin_cm, widened(primary.emission.position)),
-                       widened(primary.emission.direction), primary.weight});
-      }
-    }
-    return own;
-  };
   std::vector<std::vector<Ray>> parts;
   std::size_t found = 0;
   const auto take_rays = [&](const PhaseSpaceWindow& window, auto /*starts*/, auto records) {
@@ -111,14 +114,14 @@ std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
     if (source.phase_space() && records.empty()) return;
     view.window = &window;
     for (std::uint64_t done = 0; done < window.histories && found < count;) {
-      // Each round takes as many histories as should give the rays that are lacking.
+      // After a trial, each round takes as many histories as should give the rays that are lacking.
       const std::uint64_t start = window.first_history + done;
       const std::size_t lacking = count - found;
-      const auto histories = static_cast<std::size_t>(
-          std::min(std::ceil(double(lacking) * double(start + 1) / double(found + 1)),
-                   double(window.histories - done)));
+      const double wanted = start == 0 ? double(std::min(lacking, kHistoriesPerTask))
+                                       : std::ceil(double(lacking) * double(start + 1) / double(found + 1));
+      const auto histories = static_cast<std::size_t>(std::min(wanted, double(window.histories - done)));
       const auto sample = [&](std::size_t first, std::size_t end) {
-        return rays_of(start + first, start + end, lacking);
+        return rays_of(source, view, origin_cm, start + first, start + end, lacking);
       };
       for (std::vector<Ray>& part : map_blocks(histories, sample, kHistoriesPerTask)) {
         part.resize(std::min(part.size(), count - found));

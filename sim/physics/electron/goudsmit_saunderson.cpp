@@ -142,7 +142,7 @@ Series sum_series(const SingleScattering& law, double path_g_cm2, double magnifi
   if (magnification > 1) counts[0] += backward - std::reduce(counts.begin(), counts.begin() + kBackwardRings);
 
   const double collisions = std::reduce(counts.begin(), counts.end());
-  const Terms exponents =
+  const auto exponents =
       weighted_sum<Terms>(counts, [&](std::size_t i) -> const Terms& { return shared.rings[i].deficits; });
   const double unscattered = std::exp(-collisions);
   const double scattered = 1 - unscattered;
