@@ -240,11 +240,12 @@ void finish(const JsonNode& root, Configuration& configuration) {
 
 }  // namespace
 
-Configuration read_configuration(const std::filesystem::path& path) {
-  return parse_configuration(read_text_file(path, kMaxConfigurationBytes), path.string());
+Configuration read_configuration(const std::filesystem::path& path, const RunPreview& preview) {
+  return parse_configuration(read_text_file(path, kMaxConfigurationBytes), path.string(), {}, preview);
 }
 
-Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images) {
+Configuration parse_configuration(std::string text, std::string file_name, const GivenImages& images,
+                                  const RunPreview& preview) {
   Configuration configuration;
   configuration.text = std::move(text);
   configuration.images = images;
@@ -259,15 +260,17 @@ Configuration parse_configuration(std::string text, std::string file_name, const
   if (const auto description = root.find("description")) configuration.description = description->text();
   if (const auto physics = root.find("physics")) plan.physics = read_physics(*physics);
   if (const auto run = root.find("run")) configuration.run = read_run(*run);
+  if (preview) preview(configuration.run);
   if (const auto scenarios = root.find("scenarios"))
     configuration.run.scenarios = read_scenarios(*scenarios, configuration.notes);
-  plan.phantom = read_phantom_plan(root, images, configuration.notes);
+  StructureSets sets;
+  plan.phantom = read_phantom_plan(root, images, sets, configuration.notes);
   if (const auto field = root.find("magnetic_field"))
     plan.magnetic_field = read_magnetic_field(*field, images, plan.phantom.grid, configuration.notes);
   read_score(root, configuration);
   read_source_entries(root, configuration);
   if (const auto regions = root.find("regions"))
-    plan.regions = read_regions(*regions, images, plan.phantom, configuration.notes);
+    plan.regions = read_regions(*regions, images, sets, plan.phantom, configuration.notes);
   finish(root, configuration);
   return configuration;
 }
