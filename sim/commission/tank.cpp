@@ -15,16 +15,31 @@ namespace {
 
 constexpr std::array kPlanesInSads = {0.9, 1.3};
 constexpr int kRaysPerRing = 24;
-/// The factors on the energies at which kernels are made. Scattered photons take the second.
+/// The factors on the energies at which kernels are made.
 constexpr std::size_t kSoftenings = 5;
 constexpr double kSofteningStep = 0.1;
 constexpr double kRadialStepCm = 0.1;
 
 struct Gaussian {
   double distance_cm, sigma_cm;
+  const Curve* lobe = nullptr;  ///< If it scatters: ScatterLobe::energy_fluence.
+
+  static constexpr int kReach = 32;  ///< It is summed over so many points on either side.
+  [[nodiscard]] double place_cm(int point) const { return sigma_cm * point / 10; }
+  static double weight(int point) { return std::exp(-point * point / 200.0); }
+
+  [[nodiscard]] RayAxis ray(double from_cm, double to_cm, double plane_cm) const {
+    const double slope = (to_cm - from_cm) / (plane_cm - distance_cm);
+    return {float(from_cm - slope * distance_cm), float(slope)};
+  }
+  /// The angle between a ray and the target's ray to its start.
+  [[nodiscard]] double turn_of(RayAxis along) const {
+    return std::abs(std::atan(along.slope) - std::atan2(along.at(float(distance_cm)), distance_cm));
+  }
 };
 
-/// A rectangle's transmission is the product of those along x and y, and so is a Gaussian source.
+/// A rectangle's transmission is the product of those along x and y, and so is a Gaussian source. The lobe of
+/// its scatter nearly is.
 Visibility visibility_of(const Head& head, const TankField& field, std::size_t axis, Gaussian source,
                          const Curve& transmission) {
   const double sad_cm = head.collimator.sad_cm;
@@ -35,33 +50,60 @@ Visibility visibility_of(const Head& head, const TankField& field, std::size_t a
   const double other_cm = std::midpoint(field.jaws_cm[2 - 2 * axis], field.jaws_cm[3 - 2 * axis]) + 0.1;
   const auto seen = [&](double at_cm, double plane_cm, double start_cm) {
     const auto ray = [&](double from_cm, double to_cm) {
-      const double slope = (to_cm * plane_cm / sad_cm - from_cm) / (plane_cm - source.distance_cm);
-      return RayAxis{float(from_cm - slope * source.distance_cm), float(slope)};
+      return source.ray(from_cm, to_cm * plane_cm / sad_cm, plane_cm);
     };
     const RayAxis along = ray(start_cm, at_cm);
     const RayAxis across = ray(other_cm * source.distance_cm / sad_cm, other_cm);
     const double g_cm2 = axis == 0 ? collimator.g_cm2(along, across) : collimator.g_cm2(across, along);
-    return g_cm2 == 0 ? 1 : value_at(transmission, g_cm2);
+    return (g_cm2 == 0 ? 1 : value_at(transmission, g_cm2)) *
+           (source.lobe != nullptr ? value_at(*source.lobe, source.turn_of(along)) : 1);
   };
   view.in_planes.resize(std::size_t(2 * kHeadReachCm * 1.25 / view.step_cm) + 1);
   for (std::size_t i = 0; i < view.in_planes.size(); ++i) {
     const double at_cm = double(i) * view.step_cm - 1.25 * kHeadReachCm;
     const double to_edge_cm =
         std::min(std::abs(at_cm - field.jaws_cm[2 * axis]), std::abs(at_cm - field.jaws_cm[2 * axis + 1]));
-    const int reach = is_spot && to_edge_cm > 0.5 + 10 * source.sigma_cm ? 0 : 32;
+    const int reach = is_spot && to_edge_cm > 0.5 + 10 * source.sigma_cm ? 0 : Gaussian::kReach;
     for (std::size_t plane = 0; plane < 2; ++plane) {
       double sum = 0;
       double weights = 0;
       for (int point = -reach; point <= reach; ++point) {
-        const double sigmas = point / 10.0;
-        const double weight = std::exp(-sigmas * sigmas / 2);
-        sum += weight * seen(at_cm, kPlanesInSads[plane] * sad_cm, sigmas * source.sigma_cm);
+        const double weight = Gaussian::weight(point);
+        sum += weight * seen(at_cm, kPlanesInSads[plane] * sad_cm, source.place_cm(point));
         weights += weight;
       }
       view.in_planes[i][plane] = float(sum / weights);
     }
   }
   return view;
+}
+
+/// Sums over the whole plane of a source of scatter, as the middle of a field sees it.
+TankView::Scatter scatter_in(const Head& head, const TankField& field, std::size_t index,
+                             const ScatterLobe& lobe, const Curve& transmission) {
+  const StaticCollimator collimator(head.collimator, opening_in(head.collimator, field.jaws_cm, "a scan"));
+  const Gaussian source{head.beam.filter_distance_cm, head.beam.scatter[index].sigma_cm};
+  const auto ray = [&](int point, std::size_t axis) {
+    const double middle_cm = std::midpoint(field.jaws_cm[2 * axis], field.jaws_cm[2 * axis + 1]);
+    return source.ray(source.place_cm(point), middle_cm, head.collimator.sad_cm);
+  };
+  double product = 0;
+  double fluence = 0;
+  double energy = 0;
+  for (int i = -Gaussian::kReach; i <= Gaussian::kReach; i += 2) {
+    for (int j = -Gaussian::kReach; j <= Gaussian::kReach; j += 2) {
+      const double weight = Gaussian::weight(i) * Gaussian::weight(j) *
+                            value_at(transmission, collimator.g_cm2(ray(i, 0), ray(j, 1)));
+      const double x_turn = source.turn_of(ray(i, 0));
+      const double y_turn = source.turn_of(ray(j, 1));
+      const double turn = std::hypot(x_turn, y_turn);
+      const double sent = weight * value_at(lobe.energy_fluence, turn);
+      product += weight * value_at(lobe.energy_fluence, x_turn) * value_at(lobe.energy_fluence, y_turn);
+      fluence += sent;
+      energy += sent * value_at(lobe.mean_energy, turn);
+    }
+  }
+  return {lobe.peaks[index] * fluence / product, energy / fluence};
 }
 
 /// A detector reads the mean over its round section.
@@ -136,9 +178,9 @@ class HeadInWater {
     }
   }
 
-  template <class Views>
-  [[nodiscard]] double dose(const TankPoint& point, const Views& views) const {
+  [[nodiscard]] double dose(const TankPoint& point, const TankView& view) const {
     using namespace points;
+    const auto& views = view.sources;
     const Point place_cm{point.at_cm[0], point.at_cm[1], point.ssd_cm + point.at_cm[2]};
     const double distance_cm = length(place_cm);
     const Point central = unit(place_cm);
@@ -170,10 +212,16 @@ class HeadInWater {
         const double primary = radius.of([&](std::size_t i) { return radial_[i][0]; }) * secant * secant *
                                visible(views[0], x_cm, y_cm, farness);
         double scatter = 0;
-        for (std::size_t i = 0; i < kScatterSources; ++i)
-          scatter += beam_->scatter[i].share * visible(views[i + 1], x_cm, y_cm, farness);
+        double scatter_loss = 0;
+        for (std::size_t i = 0; i < kScatterSources; ++i) {
+          const double seen =
+              beam_->scatter[i].share * view.scatter[i].gain * visible(views[i + 1], x_cm, y_cm, farness);
+          scatter += seen;
+          scatter_loss += seen * (1 - view.scatter[i].energy_scale);
+        }
+        const Between softened(scatter > 0 ? scatter_loss / (scatter * kSofteningStep) : 0, kSoftenings);
         sum += (primary * Between(radial_[radius.below][1], kSoftenings).of(kernel) +
-                nearness * scatter * kernel(1)) /
+                nearness * scatter * softened.of(kernel)) /
                (cosine * kRaysPerRing);
       }
     }
@@ -210,12 +258,14 @@ Tank::Tank(const PencilKernels& kernels, std::vector<TankPoint> points, const He
     if (std::ranges::count(fields_, point.field) == 0) fields_.push_back(point.field);
   }
   views_.resize(fields_.size());
-  run_tasks(2 * fields_.size(), [&](std::size_t task) {
-    for (std::size_t i = 0; i < kScatterSources; ++i) {
-      const Gaussian source{head.beam.filter_distance_cm, head.beam.scatter[i].sigma_cm};
-      views_[task / 2][i + 1][task % 2] =
-          visibility_of(head, fields_[task / 2], task % 2, source, transmission_);
-    }
+  const ScatterLobe lobe(head);
+  run_tasks(kScatterSources * fields_.size(), [&](std::size_t task) {
+    const std::size_t field = task / kScatterSources;
+    const std::size_t i = task % kScatterSources;
+    const Gaussian source{head.beam.filter_distance_cm, head.beam.scatter[i].sigma_cm, &lobe.energy_fluence};
+    for (std::size_t axis = 0; axis < 2; ++axis)
+      views_[field].sources[i + 1][axis] = visibility_of(head, fields_[field], axis, source, transmission_);
+    views_[field].scatter[i] = scatter_in(head, fields_[field], i, lobe, transmission_);
   });
   view_inputs_.fill(NAN);
 }
@@ -229,10 +279,10 @@ std::vector<double> Tank::doses(const Head& head) {
     run_tasks(2 * fields_.size(), [&](std::size_t task) {
       const TankField& field = fields_[task / 2];
       const Gaussian spot{0, head.beam.focal_spot_cm[task % 2] / kFwhmInSigmas};
-      views_[task / 2][0][task % 2] =
+      views_[task / 2].sources[0][task % 2] =
           as_detected(visibility_of(head, field, task % 2, spot, transmission_), field.detector_radius_cm);
       const Gaussian electrons{head.beam.filter_distance_cm, head.beam.electrons.sigma_cm};
-      views_[task / 2].back()[task % 2] =
+      views_[task / 2].sources.back()[task % 2] =
           visibility_of(head, field, task % 2, electrons, {{0, 1e-6}, {1, 0}});
     });
   }

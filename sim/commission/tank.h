@@ -30,6 +30,19 @@ struct Visibility {
   std::vector<std::array<float, 2>> in_planes;  ///< For a point near to the head, and for one far from it.
 };
 
+/// What a field lets a tank see of a head.
+struct TankView {
+  /// The focal spot, the sources of scatter, and the electrons; each along x and y.
+  std::array<std::array<Visibility, 2>, kScatterSources + 2> sources{};
+
+  /// A source of scatter, in the middle of the field.
+  struct Scatter {
+    double gain = 1;  ///< The part of its share that arrives, over the product of its views.
+    double energy_scale = 1;
+  };
+  std::array<Scatter, kScatterSources> scatter{};
+};
+
 class Tank {
  public:
   /// Later heads may differ from this one in all but the widths of their sources of scatter.
@@ -39,14 +52,11 @@ class Tank {
   std::vector<double> doses(const Head& head);
 
  private:
-  /// The focal spot, the sources of scatter, and the electrons; each along x and y.
-  using FieldViews = std::array<std::array<Visibility, 2>, kScatterSources + 2>;
-
   const PencilKernels* kernels_;
   std::vector<TankPoint> points_;
   Curve transmission_;
   std::vector<TankField> fields_;
-  std::vector<FieldViews> views_;
+  std::vector<TankView> views_;
   std::array<double, 6>
       view_inputs_{};  ///< What the views of the focal spot and the electrons were made for.
 };

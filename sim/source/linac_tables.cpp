@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "sim/geometry/box.h"
@@ -166,6 +167,44 @@ Curve tungsten_transmission(const Spectrum& spectrum) {
   return curve;
 }
 
+ScatterLobe::ScatterLobe(const Head& head) {
+  constexpr int kAngles = 64;
+  const Spectrum spectrum = linac_spectrum(head.beam.spectrum);
+  for (int i = 0; i <= kAngles; ++i) {
+    const double angle = std::numbers::pi * std::pow(1.0 * i / kAngles, 2);
+    const auto cosine = static_cast<float>(std::cos(angle));
+    double sum_mev = 0;
+    double sum_mev2 = 0;
+    for (const auto& [low_mev, high_mev, weight] : spectrum.bins) {
+      const double mev = (low_mev + high_mev) / 2;
+      const FilterScattering scattering(float(mev), cosine);
+      sum_mev += weight * scattering.photons * mev * scattering.kept;
+      sum_mev2 += weight * scattering.photons * std::pow(mev * scattering.kept, 2);
+    }
+    energy_fluence.x.push_back(angle);
+    energy_fluence.y.push_back(sum_mev);
+    mean_energy.y.push_back(sum_mev2 / sum_mev);
+  }
+  mean_energy.x = energy_fluence.x;
+  for (Curve* curve : {&energy_fluence, &mean_energy}) {
+    const double ahead = curve->y.front();
+    for (double& value : curve->y) value /= ahead;
+  }
+
+  constexpr int kRings = 200;  // Of equal shares.
+  const double filter_cm = head.beam.filter_distance_cm;
+  for (std::size_t source = 0; source < kScatterSources; ++source) {
+    double sum = 0;
+    for (int ring = 0; ring < kRings; ++ring) {
+      const double radius_cm =
+          head.beam.scatter[source].sigma_cm * std::sqrt(-2 * std::log((ring + 0.5) / kRings));
+      sum += value_at(energy_fluence, std::atan2(radius_cm, filter_cm) +
+                                          std::atan2(radius_cm, head.collimator.sad_cm - filter_cm));
+    }
+    peaks[source] = kRings / sum;
+  }
+}
+
 double histories_delivered(const Linac& linac) {
   const auto& [collimator, beam, name, is_generic] = *linac.head;
   double exposed = 0;
@@ -186,7 +225,8 @@ double mean_opening_cm2(const Linac& linac) {
 
 double largest_weight(const Linac& linac) {
   const Head& head = *linac.head;
-  return std::max(std::ranges::max(head.beam.fluence.y), nearness(head) / kScatterHistories) / kBehindJaws;
+  const double scatter = std::ranges::max(ScatterLobe(head).peaks) * nearness(head) / kScatterHistories;
+  return std::max(std::ranges::max(head.beam.fluence.y), scatter) / kBehindJaws;
 }
 
 uint32_t LinacTables::add(const Linac& linac, Vec3 isocenter_in_voxels, std::span<const Bins> spectra) {
@@ -225,15 +265,16 @@ void LinacTables::add_sources(const Head& head, std::span<const Bins> spectra) {
   sources_.push_back({float(below), 0, float(beam.focal_spot_cm[0] / kFwhmInSigmas),
                       float(beam.focal_spot_cm[1] / kFwhmInSigmas), 1, spectra.front().first,
                       spectra.front().count, Kind::kPrimaryPhoton});
-  const auto add_wide = [&](const WideSource& source, double histories, Bins bins, Kind kind, bool is_on) {
+  const auto add_wide = [&](const WideSource& source, double histories, Bins bins, Kind kind, double peak) {
     below += histories * source.share / all;
     sources_.push_back({float(below), float(beam.filter_distance_cm), float(source.sigma_cm),
-                        float(source.sigma_cm), is_on ? float(nearness(head) / histories) : 0, bins.first,
+                        float(source.sigma_cm), float(peak * nearness(head) / histories), bins.first,
                         bins.count, kind});
   };
-  for (const WideSource& source : beam.scatter)
-    add_wide(source, kScatterHistories, spectra.front(), Kind::kPrimaryPhoton, true);
-  add_wide(beam.electrons, kElectronHistories, spectra.back(), Kind::kElectron, spectra.size() > 1);
+  const ScatterLobe lobe(head);
+  for (std::size_t i = 0; i < kScatterSources; ++i)
+    add_wide(beam.scatter[i], kScatterHistories, spectra.front(), Kind::kPrimaryPhoton, lobe.peaks[i]);
+  add_wide(beam.electrons, kElectronHistories, spectra.back(), Kind::kElectron, spectra.size() > 1 ? 1 : 0);
   sources_.back().below = 1;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,17 @@ class StaticCollimator {
 
 /// The share of a spectrum's dose in water that passes tungsten without a collision, against its g/cm^2.
 Curve tungsten_transmission(const Spectrum& spectrum);
+
+/// What a beam's filter scatters, against the angle in radians from the target's ray. It is scattered once,
+/// as in Ahnesjo, Med. Phys. 21, 1227 (1994).
+struct ScatterLobe {
+  Curve energy_fluence;  ///< These two are 1 straight ahead.
+  Curve mean_energy;     ///< Weighted by the energy fluence.
+  /// Of each source of scatter: its energy fluence straight ahead over that towards the isocentre.
+  std::array<double, kScatterSources> peaks{};
+
+  explicit ScatterLobe(const Head& head);
+};
 
 /// The number of histories that deliver a beam's monitor units.
 double histories_delivered(const Linac& linac);

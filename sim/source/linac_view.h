@@ -16,6 +16,16 @@ namespace voxdose {
 /// The sampled openings are this much wider on each side, for the penumbra.
 inline constexpr float kAimMargin = 0.003f;
 
+/// A photon's Compton scattering in the filter, relative to that straight ahead.
+struct FilterScattering {
+  float kept;     ///< The share of its energy.
+  float photons;  ///< Klein and Nishina's cross section, which straight ahead is the same at all energies.
+
+  HOST_DEVICE FilterScattering(float energy_mev, float cosine)
+      : kept(1 / (1 + energy_mev / kElectronMassMevF * (1 - cosine))),
+        photons(0.5f * kept * (1 + kept * (kept - 1 + cosine * cosine))) {}
+};
+
 /// An interval of slopes.
 struct AimSpan {
   float low, high;
@@ -153,9 +163,9 @@ struct LinacsView {
       weight *= direction.z * direction.z * direction.z;
       if (source->kind == Kind::kPrimaryPhoton) {
         const Vec3 incoming = normalized(Vec3{x.at(z_cm), y.at(z_cm), z_cm});
-        const float compton = 1 + energy_mev / kElectronMassMevF * (1 - dot(direction, incoming));
-        energy_mev /= compton;
-        weight *= compton;
+        const FilterScattering scattering(energy_mev, dot(direction, incoming));
+        energy_mev *= scattering.kept;
+        weight *= scattering.photons;
       }
     }
     weight =

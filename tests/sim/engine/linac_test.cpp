@@ -156,12 +156,40 @@ TEST(Linac, ScatterIsThePartOfItsSourceThatThinJawsLeaveVisible) {
   BeamModel& model = machine.beams[0].model;
   model.scatter = {{{2, 0.5}}};
   model.fluence.y = {0, 0, 0, 0};
-  const auto visible = [](double jaws_cm) {
-    const double half_cm = 5 * jaws_cm / 100 * (100 - 12.5) / (100 - jaws_cm);
-    return std::erf(half_cm / (2 * std::numbers::sqrt2));
+  const Spectrum spectrum = linac_spectrum(model.spectrum);
+  // What a rectangle of the source sends to a point, by Klein and Nishina.
+  const auto sent = [&](const std::array<double, 4>& part_cm, const Point& to_cm) {
+    const auto& [x1, x2, y1, y2] = part_cm;
+    double sum = 0;
+    for (int i = 0; i < 900; ++i) {
+      const int row = i / 30;
+      const Point start{std::lerp(x1, x2, (i % 30 + 0.5) / 30), std::lerp(y1, y2, (row + 0.5) / 30), 12.5};
+      const Point ray = minus(to_cm, start);
+      const double cosine = dot(unit(start), unit(ray));
+      const double density = std::exp(-(start[0] * start[0] + start[1] * start[1]) / 8) / dot(ray, ray);
+      for (const auto& [low_mev, high_mev, weight] : spectrum.bins) {
+        const double mev = (low_mev + high_mev) / 2;
+        const double ratio = 1 / (1 + mev / 0.511 * (1 - cosine));
+        sum += density * weight * mev * std::pow(ratio, 3) * (ratio + 1 / ratio - 1 + cosine * cosine);
+      }
+    }
+    return sum * (x2 - x1) * (y2 - y1);
   };
-  EXPECT_NEAR(energy_fluence(open_field(machine, {-5, 5, -5, 5}), {-1, 1, -1, 1}, 3'000'000) / 2.5e11,
-              0.5 * visible(40) * visible(30), 0.007);
+  const auto edge = [](double field_cm, double jaws_cm, double from_cm) {
+    return from_cm + (field_cm * jaws_cm / 100 - from_cm) * (100 - 12.5) / (100 - jaws_cm);
+  };
+  // In the field, and beside it, where an isotropic source would give 0.09.
+  for (const double middle_cm : {0.0, 9.0}) {
+    double visible = 0;
+    for (const double x : {middle_cm - std::numbers::sqrt3, middle_cm + std::numbers::sqrt3}) {
+      const double y = std::numbers::sqrt3;  // Gauss's points of a square of 6 cm.
+      visible += sent({edge(-5, 40, x), edge(5, 40, x), edge(-5, 30, y), edge(5, 30, y)}, {x, y, 100}) / 2;
+    }
+    EXPECT_NEAR(energy_fluence(open_field(machine, {-5, 5, -5, 5}), {middle_cm - 3, middle_cm + 3, -3, 3},
+                               3'000'000) /
+                    2.5e11,
+                0.5 * visible / sent({-8, 8, -8, 8}, {0, 0, 100}), 0.004);
+  }
 }
 
 TEST(Linac, SweepingGapsGiveTheMachinesLeafGapAndTransmission) {
