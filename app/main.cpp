@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
-#include <future>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -30,12 +29,14 @@ int run_as_rank(const std::string& config, const RunRequest& request, Ranks& ran
                            .gpu_turn = share.turn,
                            .may_reset_gpus = true,
                            .host_bytes = available_host_bytes() / share.neighbours};
-  std::future<void> gpu;
-  const auto wake = [&](const RunSettings& run) {
-    gpu = wake_gpu(overridden(run, request).device, share.turn);
-  };
+  std::optional<GpuStart> gpu;
   std::optional<Job> job;
-  ranks.together([&] { job.emplace(read_configuration(config, wake)); });
+  ranks.together([&] {
+    std::unique_ptr<ThreadLimit> fewer_threads;
+    job.emplace(read_configuration(config, [&](const RunSettings& run) {
+      fewer_threads = gpu.emplace(overridden(run, request).device, share.turn).leave_cores();
+    }));
+  });
 
   ProgressBar bar;
   JobHooks hooks = console_hooks();

@@ -1,5 +1,7 @@
 #include "io/job/job.h"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <climits>
 #include <iterator>
@@ -98,9 +100,13 @@ RunSettings overridden(RunSettings run, const RunRequest& request) {
   return run;
 }
 
-std::future<void> wake_gpu(DeviceRequest request, int turn) {
-  if (request == DeviceRequest::kCpu) return {};
-  return std::async(std::launch::async, [turn] { find_gpu(turn); });
+GpuStart::GpuStart(DeviceRequest request, int turn) {
+  if (request != DeviceRequest::kCpu) driver_ = std::async(std::launch::async, [turn] { find_gpu(turn); });
+}
+
+std::unique_ptr<ThreadLimit> GpuStart::leave_cores() const {
+  const int threads = omp_get_max_threads();
+  return is_asked() ? std::make_unique<ThreadLimit>(threads - threads / 8) : nullptr;
 }
 
 const Problem& Job::load(const RunRequest& request, const JobHooks& hooks) {
@@ -108,8 +114,8 @@ const Problem& Job::load(const RunRequest& request, const JobHooks& hooks) {
   settings.histories.reset();
   const ThreadLimit limit(settings.threads);
   const std::size_t host_bytes = available_host_bytes();
-  [[maybe_unused]] const std::future<void> gpu =
-      wake_gpu(simulation_ ? DeviceRequest::kCpu : settings.device, 0);
+  const GpuStart gpu(simulation_ ? DeviceRequest::kCpu : settings.device, 0);
+  const auto fewer_threads = gpu.leave_cores();
   naming_options(configuration_.file_name, [&] { build(settings, host_bytes); });
   hooks.note_all(std::exchange(configuration_.notes, {}));
   return simulation_->problem();
@@ -173,11 +179,12 @@ RunResult Job::run(const RunRequest& request, const JobHooks& hooks, RunContext 
   const DeviceRequest to_wake = simulation_ ? DeviceRequest::kCpu : settings.device;
   ranks.together([&] {
     naming_options(configuration_.file_name, [&] {
-      const std::future<void> gpu = wake_gpu(to_wake, context.gpu_turn);
+      const GpuStart gpu(to_wake, context.gpu_turn);
+      const auto fewer_threads = gpu.leave_cores();
       stop_rules(configuration_.plan.outline(), settings, request.resume);
       if (ranks.is_root() && request.output) earlier = claim_output(configuration_, request, hooks, output);
       build(settings, context.host_bytes.value_or(0));
-      if (gpu.valid()) simulation_->build_tables();
+      if (gpu.is_asked()) simulation_->build_tables();
     });
   });
   context.shared_name = request.output.value_or("");

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <future>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "io/config/configuration.h"
 #include "io/job/output.h"
+#include "sim/run/resources.h"
 #include "sim/run/settings.h"
 #include "sim/run/simulation.h"
 
@@ -34,8 +36,20 @@ struct RunRequest {
 
 RunSettings overridden(RunSettings run, const RunRequest& request);
 
-/// Starts the GPU's driver on another thread, since that takes up to a second which the set-up can share.
-[[nodiscard]] std::future<void> wake_gpu(DeviceRequest request, int turn);
+/// Starts the GPU's driver on another thread, since that takes up to a second which the set-up can share. Its
+/// end waits for the driver.
+class GpuStart {
+ public:
+  GpuStart(DeviceRequest request, int turn);
+
+  [[nodiscard]] bool is_asked() const { return driver_.valid(); }
+  /// Keeps the set-up off an eighth of the cores, until its result is destroyed. OpenMP's threads spin as
+  /// they wait for each other, so if two must share a core then each loop takes a time slice or two.
+  [[nodiscard]] std::unique_ptr<ThreadLimit> leave_cores() const;
+
+ private:
+  std::future<void> driver_;
+};
 
 /// A configuration's simulation, with the files around its runs. Everything throws InputError for bad input.
 class Job {

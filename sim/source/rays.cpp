@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 
-#include "sim/core/host_memory.h"
 #include "sim/core/parallel.h"
 #include "sim/core/vector.h"
 #include "sim/source/sources.h"
@@ -97,8 +97,8 @@ std::vector<Ray> rays_of(const Source& source, const GeneralSourcesView& view, c
   return rays;
 }
 
-/// A ray that an aperture stops has no direction.
-std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
+/// Returns the rays in parts. A ray that an aperture stops has no direction.
+std::vector<std::vector<Ray>> emitted_rays(const Source& source, std::size_t count) {
   // Voxels of 1 cm about the source, so that floats lose nothing to its place in the world.
   const Point origin_cm =
       source.points().empty() ? source.placement.position_cm : source.points()[0].position_cm;
@@ -141,7 +141,7 @@ std::vector<Ray> emitted_rays(const Source& source, std::size_t count) {
     if (first >= kManyPrimaries && (found >= kFewRays || source.linac())) break;
     for_each_window(sources, first, std::min(kStep, end - first), take_rays);
   }
-  return large_join<Ray>(parts);
+  return parts;
 }
 
 bool is_stopped(const Ray& ray) { return ray.direction == Point{}; }
@@ -155,8 +155,9 @@ std::vector<Ray> unturned_rays(Source source, std::size_t count) {
 }  // namespace
 
 std::vector<Ray> sample_rays(const Source& source, std::size_t count) {
-  std::vector<Ray> rays = emitted_rays(source, count);
-  std::erase_if(rays, is_stopped);
+  std::vector<Ray> rays;
+  for (const std::vector<Ray>& part : emitted_rays(source, count))
+    std::ranges::remove_copy_if(part, std::back_inserter(rays), is_stopped);
   return rays;
 }
 
@@ -203,9 +204,11 @@ double share_hitting_grid(const Source& source, const Grid& grid, std::size_t ra
     return source.points().empty() ? share_of_sky(source.placement.position_cm, grid) : hitting;
   }
   double all = 0;
-  for (const Ray& ray : emitted_rays(source, rays)) {
-    all += ray.weight;
-    if (!is_stopped(ray) && entry_point_cm(ray, grid)) hitting += ray.weight;
+  for (const std::vector<Ray>& part : emitted_rays(source, rays)) {
+    for (const Ray& ray : part) {
+      all += ray.weight;
+      if (!is_stopped(ray) && entry_point_cm(ray, grid)) hitting += ray.weight;
+    }
   }
   return all > 0 ? hitting / all : 0;
 }
