@@ -50,6 +50,9 @@ struct Proton {
 /// down to the threshold of collisions.
 inline constexpr uint32_t kProtonStackCapacity = 7 * (kMaxReactionProducts - 1) + kMaxReactionProducts;
 
+/// So many knock-on electrons can wait, above the protons of the stack.
+inline constexpr uint32_t kKnockOnCapacity = 24;
+
 /// A history of protons, with their nuclear products and knock-on electrons. Its tally also has
 /// `scores_let()` and `add_let(bin, quanta, weighted_quanta)`.
 template <class Mode, class Tally>
@@ -57,16 +60,18 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
   using Base = StackedHistory<Mode, Proton, Tally>;
 
  public:
-  using Base::Base;
   using Base::model;
   using Base::particle;
 
-  Particle electron;  ///< The last step's knock-on electron, which ends before any proton goes on.
   ProtonAction action = ProtonAction::kNone;
   float owed_angle2 = 0;  ///< The mean square angle of the path so far, less that of the deflections taken.
   /// In a magnetic field, the same for the path over the momentum and the turns taken.
   float owed_cm_per_mev = 0;
   uint32_t steps_in_vacuum = 0;
+
+  HOST_DEVICE ProtonHistory(const ModelView& model_view, uint64_t seed, StackMemory stacks, uint32_t slot,
+                            Tally& tally, Ledger& ledger)
+      : Base(model_view, seed, stacks, slot, tally, ledger), slot_(slot) {}
 
   /// Sets the running particle going.
   HOST_DEVICE void start() {
@@ -75,13 +80,31 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
     steps_in_vacuum = 0;
   }
 
-  [[nodiscard]] HOST_DEVICE bool has_electron() const {
-    return Mode::kElectrons && electron.action != Action::kNone;
+  [[nodiscard]] HOST_DEVICE bool has_electron() const { return Mode::kElectrons && waiting_electrons_ != 0; }
+
+  /// Whether a proton is running, and there is room for a knock-on electron.
+  [[nodiscard]] HOST_DEVICE bool can_step() const {
+    return action == ProtonAction::kStep && (!Mode::kElectrons || waiting_electrons_ < kKnockOnCapacity);
   }
 
   /// Whether the history has ended, and `release_deposit` has been called.
   [[nodiscard]] HOST_DEVICE bool is_over() const {
     return action == ProtonAction::kNone && !has_electron() && Base::held_.quanta == 0;
+  }
+
+  HOST_DEVICE void push_electron(const Waiting<Particle>& electron) {
+    store_uncached(electron_place(waiting_electrons_++), electron);
+  }
+  HOST_DEVICE Waiting<Particle> pop_electron() { return load_uncached(electron_place(--waiting_electrons_)); }
+
+  [[nodiscard]] HOST_DEVICE Score score_of(Cell cell, float mev, float uniform) const {
+    return model.scores.score(Base::binned(cell, mev), uniform);
+  }
+
+  /// Hands the tally a deposit that has no level, and empties it.
+  HOST_DEVICE void release_unordered(Score& deposit) {
+    if (deposit.quanta != 0) Base::tally_.add(deposit.bin, deposit.quanta);
+    deposit.quanta = 0;
   }
 
   /// The material of the running particle's last step, unless that ended on a face.
@@ -95,13 +118,13 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
     if (Mode::kHasExtras && particle.is_outside()) return Base::lose(mev);
     const Cell cell = particle.cell();
     const float factor = proton_factor<Mode>(model, material(), mev, 1);
-    Base::held_.quanta += model.scores.score(Base::binned(cell, mev * factor), uniform).quanta;
+    Base::held_.quanta += score_of(cell, mev * factor, uniform).quanta;
   }
 
   /// Scores the LET of an energy loss. Call it before the loss is taken from the running particle.
   HOST_DEVICE void score_let(Cell cell, float loss_mev, float uniform) {
     if (!Base::tally_.scores_let() || particle.is_deuteron()) return;
-    const Score loss = model.scores.score(Base::binned(cell, loss_mev), uniform);
+    const Score loss = score_of(cell, loss_mev, uniform);
     if (loss.quanta == 0) return;
     const float stopping_mev_cm2_g = model.protons.mean_water_stopping(particle.energy_mev, loss_mev);
     Base::tally_.add_let(loss.bin, loss.quanta,
@@ -124,6 +147,16 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
     Base::pop();
     start();
   }
+
+ private:
+  /// The electrons are laid out as the protons are, behind those of all histories.
+  [[nodiscard]] HOST_DEVICE Waiting<Particle>* electron_place(uint32_t level) const {
+    const auto first = reinterpret_cast<Waiting<Particle>*>(Base::place(model.stack_capacity) - slot_);
+    return first + (level * Base::stride_ + slot_);
+  }
+
+  uint32_t slot_;
+  uint32_t waiting_electrons_ = 0;
 };
 
 }  // namespace voxdose

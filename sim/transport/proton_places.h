@@ -25,6 +25,7 @@ class ProtonInVoxel {
  public:
   static constexpr bool kFollowsKnockOns = History::Mode::kElectrons;
   static constexpr bool kIsInField = History::Mode::kMagnetic;
+  static constexpr bool kHasLongSteps = false;
 
   HOST_DEVICE explicit ProtonInVoxel(History& h)
       : h_(h), cell_(h.particle.cell()), filling_(h.model.voxels.filling(cell_)) {}
@@ -40,13 +41,14 @@ class ProtonInVoxel {
         {{0, 0, 0}, {1, 1, 1}}, h_.particle.position, h_.particle.direction * h_.model.voxels.voxels_per_cm};
   }
 
-  /// Call it before the loss, which is for each nucleon, is taken from the proton.
-  HOST_DEVICE void absorb(float loss_mev, float electron_mev, float rounding) {
+  /// Call it before the loss, which is for each nucleon, is taken from the proton. An electron carries a
+  /// part of it away.
+  HOST_DEVICE void absorb(float loss_mev, float carried_mev, float rounding) {
     const Proton& p = h_.particle;
     const float factor =
         proton_factor<typename History::Mode>(h_.model, material(), p.energy_mev, loss_mev / p.energy_mev);
-    h_.deposit(cell_, factor * (loss_mev * p.nucleons() + (h_.has_electron() ? 0 : electron_mev)), rounding);
-    h_.score_let(cell_, loss_mev + electron_mev, rounding);
+    h_.deposit(cell_, factor * (loss_mev * p.nucleons() - carried_mev), rounding);
+    h_.score_let(cell_, loss_mev, rounding);
   }
 
   /// Takes the proton to the end of its path, and into the next voxel.
@@ -74,6 +76,7 @@ class ProtonInLayer {
  public:
   static constexpr bool kFollowsKnockOns = false;
   static constexpr bool kIsInField = false;
+  static constexpr bool kHasLongSteps = true;
 
   struct Path {
     Vec3 start, velocity;
@@ -101,7 +104,7 @@ class ProtonInLayer {
     // No voxels keep the steps short here, and a step is straight. Beside a wall, it must be so short that
     // the proton can scatter out. In gas, one that heads far aside may lengthen its steps.
     constexpr float kLongestInGasCm = 20;
-    constexpr float kLongestInSolidCm = 0.3f;
+    constexpr float kLongestInSolidCm = 0.6f;
     constexpr float kShortestCm = 0.05f;
     const float longest_cm = density_g_cm3() < static_cast<float>(kDensestGasGCm3)
                                  ? greater(kLongestInGasCm, 0.25f * way.length_cm)
@@ -110,7 +113,7 @@ class ProtonInLayer {
     return {p.position, p.direction * voxels.voxels_per_cm, way};
   }
 
-  HOST_DEVICE void absorb(float loss_mev, float /*electron_mev*/, float /*rounding*/) {
+  HOST_DEVICE void absorb(float loss_mev, float /*carried_mev*/, float /*rounding*/) {
     h_.lose(loss_mev * h_.particle.nucleons());
   }
 

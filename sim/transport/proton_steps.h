@@ -1,10 +1,9 @@
 #pragma once
 
 #include "sim/physics/proton/kinematics.h"
-#include "sim/physics/proton/knock_on.h"
 #include "sim/physics/proton/scattering.h"
 #include "sim/physics/proton/straggling.h"
-#include "sim/transport/charged_step.h"
+#include "sim/transport/knock_on_track.h"
 #include "sim/transport/proton_collision.h"
 #include "sim/transport/proton_places.h"
 
@@ -15,47 +14,6 @@ namespace voxdose {
 
 /// A step may always be this long: the last half millimetre of water takes just one.
 inline constexpr float kLeastProtonStepGCm2 = 0.05f;
-
-/// Lets `slow_down` move a history's knock-on electron.
-template <class History>
-struct KnockOnView {
-  using Mode = typename History::Mode;
-  using Float = float;
-  static constexpr int kVoxelsPerStep = 1;
-
-  History& history;
-  const ModelView& model;
-  Particle& particle;
-  Rng& rng;
-
-  [[nodiscard]] HOST_DEVICE static float weight() { return 1; }
-  HOST_DEVICE void deposit(Cell cell, float mev, float uniform) { history.deposit(cell, mev, uniform); }
-  HOST_DEVICE void escape(bool escapes) {
-    if (!escapes) return;
-    history.lose(particle.energy_mev);
-    particle.action = Action::kNone;
-  }
-};
-
-template <class History>
-HOST_DEVICE void knock_on_step(History& h) {
-  KnockOnView<History> electron{h, h.model, h.electron, h.rng};
-  slow_down(electron);
-}
-
-/// Starts a knock-on electron anywhere along a step, unless it cannot leave the voxel.
-template <class History>
-HOST_DEVICE void start_knock_on(History& h, const ProtonKnockOns& law, float energy_mev,
-                                const PathInBox& path, float thickness_g_cm2, float density) {
-  const Uniforms u = h.rng.uniforms();
-  const Vertex at{.cell = h.particle.cell(),
-                  .within = path.at(u.a * thickness_g_cm2 / density),
-                  .filling = {},
-                  .weight = 1};
-  const Vec3 direction = deflected(h.particle.direction, law.one_minus_cos(energy_mev), u.b);
-  h.electron = new_charged(at, Kind::kElectron, direction, energy_mev, h.rng.words());
-  if (is_born_confined(h.model, h.electron)) h.electron.action = Action::kNone;
-}
 
 /// A step in a magnetic field turns a proton by no more than this, in radians.
 inline constexpr float kMostProtonTurn = 0.02f;
@@ -112,8 +70,14 @@ HOST_DEVICE void step_in(History& h, Place place) {
   // The multiple-scattering deflection stands for the second half of the last step and the first half of this
   // one. That is the trapezoidal rule, so the beam's width is right to second order in the step.
   const float expected = lesser(lesser(limit, here.range_g_cm2), place.path_ahead().length_cm() * density);
-  const float angle2 =
-      greater(0, h.owed_angle2 + 0.5f * expected * per_nucleon * here.coulomb(here.energy_mev).soft_cm2_g);
+  const float advanced = 0.5f * expected * per_nucleon;
+  const float per_spacing = 1 / (kProtonStepShare * here.range_g_cm2);
+  const CoulombRates first_rates = here.coulomb(here.energy_mev);
+  // In a short step, it does not matter that all hard collisions are taken at its end.
+  const float hard_advanced = Place::kHasLongSteps ? advanced : 0;
+  if constexpr (Place::kHasLongSteps)
+    h.owed_angle2 += sample_hard_square_angle(first_rates, advanced, advanced * per_spacing, ~words.c);
+  const float angle2 = greater(0, h.owed_angle2 + advanced * first_rates.soft_cm2_g);
   p.direction = deflected(p.direction, sample_gaussian_deflection(angle2, words.a), uniform_from(words.b));
 
   const auto path = place.path_ahead();
@@ -121,6 +85,7 @@ HOST_DEVICE void step_in(History& h, Place place) {
   const float thickness = lesser(to_face, limit);
   float loss_mev = p.energy_mev;
   float electron_mev = 0;
+  bool follows_electron = false;
   // Below the tables, a proton stops in the first matter that it meets.
   if (thickness < here.range_g_cm2 && (p.energy_mev >= ProtonGrid::node(0) || place.density_g_cm3() == 0)) {
     const float mean_mev = here.mean_loss_mev(thickness);
@@ -129,17 +94,20 @@ HOST_DEVICE void step_in(History& h, Place place) {
       h.owed_cm_per_mev += thickness / density / proton_momentum_mev(p, middle_mev);
     // A deuteron's two nucleons share what one collision does.
     const float shared = thickness * per_nucleon;
-    h.owed_angle2 += sample_mean_square_angle(here.coulomb(middle_mev), shared,
-                                              shared / (kProtonStepShare * here.range_g_cm2), words.c) -
-                     angle2;
+    const CoulombRates rates = here.coulomb(middle_mev);
+    const float rest = greater(0, shared - hard_advanced);
+    h.owed_angle2 += shared * rates.soft_cm2_g +
+                     sample_hard_square_angle(rates, rest, rest * per_spacing, words.c) - angle2;
     const float xi_mev = here.interval.xi * shared / middle_mev;
     float soft_mev = mean_mev;
     float max_transfer_mev = effective_max_transfer_mev(middle_mev);
     if constexpr (Place::kFollowsKnockOns) {
       const ProtonKnockOns knock_ons(middle_mev, threshold_mev);
       if (!p.is_deuteron() && xi_mev > 0 && knock_ons.are_possible()) {
-        electron_mev = knock_ons.sample_mev(xi_mev, (words.a ^ words.d) * 0x9E3779B1, h.rng);
-        if (electron_mev > 0) start_knock_on(h, knock_ons, electron_mev, path, thickness, density);
+        electron_mev = knock_ons.sample_mev(xi_mev, (words.a ^ words.d) * 0x9E3779B1,
+                                            uniform_from((words.c ^ words.d) * 0x85EBCA6B));
+        follows_electron =
+            electron_mev > 0 && start_knock_on(h, knock_ons, electron_mev, path, thickness / density);
         const float hard_mev = knock_ons.mean_loss_mev(xi_mev);
         soft_mev -= hard_mev;
         // One collision at most has less variance than any number, by the square of its mean.
@@ -150,7 +118,8 @@ HOST_DEVICE void step_in(History& h, Place place) {
         clamped(sample_energy_loss(soft_mev, xi_mev, max_transfer_mev, words.d, bell_from(words.b, words.c)),
                 0, p.energy_mev - electron_mev);
   }
-  place.absorb(loss_mev, electron_mev, uniform_from((words.a ^ words.b) * 0x9E3779B1));
+  place.absorb(loss_mev + electron_mev, follows_electron ? electron_mev : 0,
+               uniform_from((words.a ^ words.b) * 0x9E3779B1));
   p.energy_mev -= loss_mev + electron_mev;
   if (p.energy_mev <= 0) {
     h.action = ProtonAction::kNone;
@@ -210,7 +179,12 @@ HOST_DEVICE void run_history(ProtonHistory<Mode, Tally>& h, uint64_t number) {
     proton_step(h);
     if (h.action == ProtonAction::kCollide) proton_collision(h);
     h.resume();
-    while (h.has_electron()) knock_on_step(h);
+    if constexpr (Mode::kElectrons) {
+      if (!h.has_electron()) continue;
+      KnockOnTrack track(h);
+      while (track.is_busy()) track.step();
+      track.leave();
+    }
   }
   h.release_deposit();
 }

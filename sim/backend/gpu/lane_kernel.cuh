@@ -6,28 +6,45 @@
 
 namespace voxdose {
 
-/// One turn of a warp of proton histories. A lane hands its tally at most one deposit, and a collision none.
+/// Takes a warp's protons step by step, until half of its lanes have none. A lane hands its tally at most one
+/// deposit in a step, and none in a collision.
 template <class Mode, class Tally>
-__device__ __forceinline__ void take_turn(ProtonHistory<Mode, Tally>& h, Tally& tally) {
-  // Knock-on electrons wait until they hold two in five of the busy lanes.
-  const bool has_proton = !h.has_electron() && h.action == ProtonAction::kStep;
-  const bool for_electrons = Mode::kElectrons && 3 * count_of(lanes_where(h.has_electron())) >=
-                                                     2 * count_of(lanes_where(has_proton));
-  const auto step = [=, &h] {
-    if (h.has_electron()) {
-      if (for_electrons) knock_on_step(h);
-    } else if (h.action != ProtonAction::kStep) {
-      h.release_deposit();
-    } else if (!for_electrons) {
-      proton_step(h);
+__device__ __forceinline__ void follow_protons(ProtonHistory<Mode, Tally>& h, Tally& tally) {
+  const auto depositing = [&](auto work) {
+    if constexpr (TakesLevels<Tally>) {
+      tally.send_during(work);
+    } else {
+      work();
     }
   };
-  if constexpr (TakesLevels<Tally>) {
-    tally.send_during(step);
-  } else {
-    step();
+  do {
+    // Protons in a beamline go first, so that the warp never runs both kinds of step in turn.
+    const bool is_outside = Mode::kHasExtras && h.can_step() && h.particle.is_outside();
+    const bool others_wait = Mode::kHasExtras && lanes_where(is_outside) != 0;
+    depositing([=, &h] {
+      if (h.can_step() && is_outside == others_wait) proton_step(h);
+    });
+    if (h.action == ProtonAction::kCollide) proton_collision(h);
+    h.resume();
+  } while (count_of(lanes_where(h.can_step())) > kWarpSize / 2);
+  depositing([&h] {
+    if (h.action == ProtonAction::kNone) h.release_deposit();
+  });
+}
+
+/// One turn of a warp of proton histories: its protons, and then their knock-on electrons. The few that
+/// outlast the others go on in the next turn.
+template <class Mode, class Tally>
+__device__ __forceinline__ void take_turn(ProtonHistory<Mode, Tally>& h, Tally& tally) {
+  follow_protons(h, tally);
+  if constexpr (Mode::kElectrons) {
+    constexpr uint32_t kFewestElectrons = 6;
+    KnockOnTrack track(h);
+    do {
+      if (track.is_busy()) track.step();
+    } while (count_of(lanes_where(track.is_busy())) > kFewestElectrons);
+    track.leave();
   }
-  if (h.action == ProtonAction::kCollide) proton_collision(h);
 }
 
 /// One turn of a warp of photon histories, for kerma.
@@ -36,6 +53,7 @@ __device__ __forceinline__ void take_turn(ShowerHistory<Mode, Tally>& h, Tally& 
   static_assert(!Mode::kElectrons);
   if (phase_of(h.particle.action) == Phase::kPhoton) photon_step(h);
   if (phase_of(h.particle.action) == Phase::kRare) rare_step(h);
+  h.resume();
 }
 
 /// Each lane runs one history after another. That suits kerma and protons, where nearly all steps are alike,
@@ -53,7 +71,7 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerProcessor)
   HistoryOf<Mode, Tally> h(work.model, work.seed, work.stacks, thread, tally, ledger);
   HistoryFeed feed;
   // Starting histories costs the warp the same for one lane as for all, so a few wait to start together.
-  constexpr uint32_t kStartTogether = !Mode::kProtons ? 9 : TakesLevels<Tally> ? 16 : 5;
+  constexpr uint32_t kStartTogether = 9;
   while (true) {
     const bool ended = h.is_over();
     if (count_of(lanes_where(ended)) >= kStartTogether) {
@@ -68,7 +86,6 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksPerProcessor)
       if (starts) begin_history(h, launch.first_history + offset);
     }
     take_turn(h, tally);
-    h.resume();
   }
   tally.close();
   report_ledger(launch, ledger);

@@ -31,15 +31,18 @@ class GpuLevelTally : public GpuTally {
 
   /// Call it at most once in the `work` of each `send_during`.
   __device__ void add(uint32_t voxel, int level, uint32_t quanta) {
-    if (kRegions && launch_.regions.count != 0) {
-      if (const uint32_t group = launch_.regions.group(voxel); group != run_.key) end_run(group);
-      run_.amount += quanta;
-    }
+    add_to_regions(voxel, quanta);
     if (!table_.note(voxel, level, quanta)) {
       spill_.add(voxel, quanta);
     } else if (!launch_.is_replay()) {
       held_ = {voxel, quanta};
     }
+  }
+
+  /// For a deposit whose turn may differ in a replay, and which the table must therefore not take.
+  __device__ void add(uint32_t voxel, uint32_t quanta) {
+    add_to_regions(voxel, quanta);
+    spill_.add(voxel, quanta);
   }
 
   /// The whole warp calls it, to send the deposits of the call before. The memory answers during `work`.
@@ -88,6 +91,12 @@ class GpuLevelTally : public GpuTally {
       if (term != 0 && atomic_add(sums.low + word, term) > ~term) atomic_add(sums.high + word, 1);
     }
   };
+
+  __device__ void add_to_regions(uint32_t voxel, uint32_t quanta) {
+    if (!kRegions || launch_.regions.count == 0) return;
+    if (const uint32_t group = launch_.regions.group(voxel); group != run_.key) end_run(group);
+    run_.amount += quanta;
+  }
 
   /// Group 0 is in no region.
   __device__ void end_run(uint32_t next_group) {

@@ -31,12 +31,12 @@ class ProtonKnockOns {
     return threshold_mev_ * (1 - 0.5f * beta2_ * threshold_mev_ / max_mev_);
   }
 
-  /// Draws the electron's kinetic energy, or 0 if the step has none. For most steps `word` settles that.
-  [[nodiscard]] HOST_DEVICE float sample_mev(float xi_mev, uint32_t word, Rng& rng) const {
+  /// Draws the electron's kinetic energy, or 0 if the step has none.
+  [[nodiscard]] HOST_DEVICE float sample_mev(float xi_mev, uint32_t word, float uniform) const {
     const float u = (static_cast<float>(word) + 0.5f) * 0x1p-32f;
     const float transfer_mev = xi_mev / (u + xi_mev / max_mev_);
     if (transfer_mev <= threshold_mev_) return 0;
-    return rng.uniforms().a * max_mev_ > beta2_ * transfer_mev ? transfer_mev : 0;
+    return uniform * max_mev_ > beta2_ * transfer_mev ? transfer_mev : 0;
   }
 
   /// Returns 1 - cos of the electron's angle to the proton's direction.

@@ -9,14 +9,13 @@
 
 namespace voxdose {
 
-/// The mean square angle that one step adds. `hard_chance` is its thickness over the spacing that `rates`
-/// were made for; over 1, some hard collisions are missed.
-HOST_DEVICE float sample_mean_square_angle(const CoulombRates& rates, float thickness_g_cm2,
+/// What a hard collision, if a thickness has one, adds to the mean square angle. `hard_chance` is the
+/// thickness over the spacing that `rates` were made for; over 1, some hard collisions are missed.
+HOST_DEVICE float sample_hard_square_angle(const CoulombRates& rates, float thickness_g_cm2,
                                            float hard_chance, uint32_t word) {
   const float u = (static_cast<float>(word) + 0.5f) * 0x1p-32f;
   const float unbounded = u < hard_chance ? rates.strength_cm2_g * thickness_g_cm2 / u : 0;
-  const float hard = unbounded / (0.5f + sqrtf(0.25f + unbounded / rates.ceiling));
-  return rates.soft_cm2_g * thickness_g_cm2 + hard;
+  return unbounded / (0.5f + sqrtf(0.25f + unbounded / rates.ceiling));
 }
 
 /// 1 - cos of a polar angle that is Gaussian on each axis while it is small.

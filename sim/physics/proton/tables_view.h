@@ -30,16 +30,18 @@ struct ProtonSlowing {
   float energy_mev;
   float stopping_mev_cm2_g;
   float range_g_cm2;
+  float growth_cm2_g;  ///< Of the stopping power along the path, relative.
 
-  /// The mean loss over a thickness less than the range. Near here, the energy is a power of the range.
+  /// The mean loss over a thickness less than the range. Near here, the energy is nearly a power of the
+  /// range.
   [[nodiscard]] HOST_DEVICE float mean_loss_mev(float thickness_g_cm2) const {
     const float share = thickness_g_cm2 / range_g_cm2;
     const float exponent = interval.range_exponent;
     if (share > 1.01f * kProtonStepShare)
       return energy_mev * (1 - expf(exponent * natural_log(greater(1 - share, 1e-9f))));
-    // The same as a series, which keeps its digits in a thin step.
+    // A series keeps its digits in a thin step, and has the true slope where relativity bends that law.
     return stopping_mev_cm2_g * thickness_g_cm2 *
-           (1 + (1 - exponent) * share * (0.5f + (2 - exponent) * share * (1.f / 6)));
+           (1 + growth_cm2_g * thickness_g_cm2 * (0.5f + (2 - exponent) * share * (1.f / 6)));
   }
 
   /// Returns the scattering rates at an energy within one step of this one.
@@ -89,7 +91,8 @@ struct ProtonTablesView {
     const GridPoint point = ProtonGrid::locate(energy_mev);
     const ProtonInterval interval = read_only(intervals + (material * ProtonGrid::kIntervals + point.index));
     const float stopping = interval.stopping_mev_cm2_g + point.fraction * interval.stopping_rise;
-    return {interval, energy_mev, stopping, interval.range_exponent * energy_mev / stopping};
+    return {interval, energy_mev, stopping, interval.range_exponent * energy_mev / stopping,
+            -interval.stopping_rise * ProtonGrid::inverse_width(point.index)};
   }
 
   /// Draws one of the two nodes about the energy by its part in the cross section, and then one of its

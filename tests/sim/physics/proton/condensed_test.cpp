@@ -58,8 +58,8 @@ TEST(ProtonKnockOns, FollowBhabhasLawForAHeavyParticleAndConserveMomentum) {
   Histogram transfers({.bins = 60, .low = kThresholdMev, .high = most_mev});
   double mean_mev = 0;
   for (int step = 0; step < kSteps; ++step) {
-    const uint32_t word = rng.words().a;
-    const float mev = law.sample_mev(kXiMev, word, rng);
+    const RandomWords words = rng.words();
+    const float mev = law.sample_mev(kXiMev, words.a, uniform_from(words.b));
     if (mev > 0) transfers.add(mev);
     mean_mev += mev / double{kSteps};
   }
@@ -112,8 +112,10 @@ std::vector<double> angles2(const Material& material, float thickness_g_cm2, int
     Vec3 direction{0, 0, 1};
     for (int i = 0; i < steps; ++i) {
       const RandomWords w = rng.words();
-      const float mean = sample_mean_square_angle(here.coulomb(kEnergyMev), step,
-                                                  step / (kProtonStepShare * here.range_g_cm2), w.c);
+      const CoulombRates rates = here.coulomb(kEnergyMev);
+      const float mean =
+          step * rates.soft_cm2_g +
+          sample_hard_square_angle(rates, step, step / (kProtonStepShare * here.range_g_cm2), w.c);
       direction = deflected(direction, sample_gaussian_deflection(mean, w.a), uniform_from(w.b));
     }
     square = direction.x * direction.x + direction.y * direction.y;
