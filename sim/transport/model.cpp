@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/core/input_error.h"
+#include "sim/core/parallel.h"
 #include "sim/geometry/voxels.h"
 #include "sim/geometry/zones.h"
 #include "sim/physics/proton/kinematics.h"
@@ -103,6 +104,16 @@ void append_majorants(std::span<const float> max_density, const PhotonTablesView
   }
 }
 
+/// The mean free paths along the grid's diagonal, at its voxels' mean attenuation.
+double optical_thickness(const Phantom& phantom, std::span<const float> attenuation_cm2_g) {
+  const Grid& grid = phantom.grid;
+  const auto total = add_up<double>(grid.voxel_count(), [&](double& sum, std::size_t voxel) {
+    sum += phantom.density_g_cm3[voxel] * attenuation_cm2_g[phantom.material[voxel]];
+  });
+  const auto side_cm = [&](int axis) { return grid.shape[axis] * grid.voxel_cm[axis]; };
+  return total / static_cast<double>(grid.voxel_count()) * std::hypot(side_cm(0), side_cm(1), side_cm(2));
+}
+
 }  // namespace
 
 struct Model::VoxelTables {
@@ -114,6 +125,7 @@ struct Model::VoxelTables {
 struct Model::ZoneTables {
   std::vector<ZoneBox> boxes;
   std::vector<Linear> majorants;
+  double optical_thickness = 0;
 };
 
 struct Model::ChargedTables {
@@ -214,7 +226,8 @@ void Model::update_showers(const StepPolicy& policy) {
   if (mode(false).general_sources) ++settings_.stack_capacity;  // For the emitter.
   update_photons(max_mev);
   if (problem.physics.electron_transport) update_electrons(policy, max_mev);
-  const SamplingPlan plan = plan_sampling(problem, settings_.local_below_mev);
+  const SamplingPlan plan =
+      plan_sampling(problem, settings_.local_below_mev, zones_.tables->optical_thickness);
   sampling_ = plan.sampling;
   spread_of_copies_ = plan.spread;
   settings_.copies = plan.copies;
@@ -271,8 +284,16 @@ void Model::update_photons(double max_mev) {
       made.boxes.push_back({{corner(zone.low), corner(zone.high)}});
       append_majorants(zone.max_densities_g_cm3, tables, made.majorants);
     }
+    made.optical_thickness = optical_thickness(problem.phantom, attenuation);
     return made;
   });
+  // In a phantom that most photons cross untouched, the points lie as close as its size asks.
+  constexpr double kPointsPerPath = 12;
+  settings_.point_share =
+      static_cast<float>(std::min(1.0, zones_.tables->optical_thickness) / kPointsPerPath);
+  // That is two collisions in a cubic voxel, whose faces would stop a photon about as often.
+  const auto [x_cm, y_cm, z_cm] = problem.phantom.grid.voxel_cm;
+  settings_.most_majorant = static_cast<float>(2.0 / 3 * (1 / x_cm + 1 / y_cm + 1 / z_cm));
 }
 
 void Model::update_electrons(const StepPolicy& policy, double max_mev) {
@@ -352,8 +373,10 @@ std::size_t Model::stack_bytes(bool analog) const {
     return (kPhotonCapacity + kChargedCapacity + (has_records ? kMaxSlots * kCopies : 0)) *
            sizeof(Waiting<Particle>);
   }
-  return settings_.stack_capacity *
-         (has_protons(*problem_) ? sizeof(Waiting<Proton>) : sizeof(Waiting<Particle>));
+  if (!has_protons(*problem_)) return settings_.stack_capacity * sizeof(Waiting<Particle>);
+  static_assert(kKnockOnCapacity * sizeof(Waiting<Particle>) % sizeof(Waiting<Proton>) == 0);
+  return settings_.stack_capacity * sizeof(Waiting<Proton>) +
+         (survey_.has_thin_matter ? kKnockOnCapacity * sizeof(Waiting<Particle>) : 0);
 }
 
 ModelView Model::view(TableMemory& memory) const {

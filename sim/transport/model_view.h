@@ -145,6 +145,8 @@ struct ModelView {
   ElectronTablesView electrons;
   const ZoneBox* zone_boxes;
   const Linear* majorants;         ///< [zone][photon interval], in 1/cm.
+  float most_majorant;             ///< Above it a photon goes voxel by voxel.
+  float point_share;               ///< Of a mean free path, between scoring points.
   const LocalLimit* local_limits;  ///< [material][photon interval]
   float local_below_mev;           ///< No photon above it meets a LocalLimit.
   float photon_cutoff_mev;

@@ -66,11 +66,36 @@ HOST_DEVICE bool scores_along_track([[maybe_unused]] Kinds kind) {
 
 /// Returns the distance between the scoring points on a track: a set share of the mean free path, but not so
 /// short that they crowd into one large voxel, where they would add little.
-HOST_DEVICE float point_spacing_cm(Vec3 velocity, float mean_free_path_cm) {
-  constexpr float kPointsPerPath = 12;
-  const float per_voxel =
-      mean_free_path_cm * greatest({fabsf(velocity.x), fabsf(velocity.y), fabsf(velocity.z)});
-  return mean_free_path_cm / clamped(per_voxel, 2, kPointsPerPath);
+HOST_DEVICE float point_spacing_cm(const ModelView& model, Vec3 velocity, float mean_free_path_cm) {
+  const float voxel_cm = 1 / greatest({fabsf(velocity.x), fabsf(velocity.y), fabsf(velocity.z)});
+  return clamped(voxel_cm, model.point_share * mean_free_path_cm, 0.5f * mean_free_path_cm);
+}
+
+/// A box in which no voxel attenuates a photon more than the majorant does.
+template <class F>
+struct FlightBounds {
+  BoxOf<F> box;
+  F majorant;  ///< In 1/cm.
+};
+
+/// Those are the photon's zone or, if metal there would cost it several collisions a voxel, its voxel alone.
+template <class F>
+HOST_DEVICE FlightBounds<F> flight_bounds(const ModelView& model, const ParticleOf<F>& photon,
+                                          Like<F, uint32_t> interval) {
+  const BoxOf<F> zone = read_only(model.zone_boxes, photon.zone()).box;
+  const F majorant = read_only(model.majorants, photon.zone() * model.photons.interval_count + interval)
+                         .at(photon.energy_mev);
+  const MaskOf<F> by_voxel = majorant > model.most_majorant;
+  if (!any_lane(by_voxel)) [[likely]]
+    return {zone, majorant};
+  const CellOf<F> cell = cell_at(photon.position);
+  const FillingOf<F> filling = model.voxels.filling(cell);
+  const F own = filling.density_g_cm3() *
+                model.photons.channels(filling.material(), interval).total.at(photon.energy_mev);
+  const BoxOf<F> voxel = cell.box();
+  // The least majorant keeps the scoring points a voxel apart.
+  return {{choose(by_voxel, voxel.low, zone.low), choose(by_voxel, voxel.high, zone.high)},
+          choose(by_voxel, greater(own, model.most_majorant * (1.f / 8)), majorant)};
 }
 
 /// A stretch of a photon's track inside one zone.
@@ -121,8 +146,8 @@ HOST_DEVICE void sample_stretch(History& h, const Stretch& stretch, float offset
   }
 }
 
-/// One step of delta (Woodcock) tracking: to the next possible collision, out of the photon's zone, or into a
-/// seed. No run with seeds is in lock step.
+/// One step of delta (Woodcock) tracking: to the next possible collision, out of the photon's bounds, or into
+/// a seed. No run with seeds is in lock step.
 template <class History>
 HOST_DEVICE void fly(History& h) {
   using Mode = typename History::Mode;
@@ -131,11 +156,10 @@ HOST_DEVICE void fly(History& h) {
   ParticleOf<F>& photon = h.particle;
   const auto words = h.rng.words();
   const auto interval = model.photons.interval(photon.energy_mev);
-  const F majorant = read_only(model.majorants, photon.zone() * model.photons.interval_count + interval)
-                         .at(photon.energy_mev);
+  const auto [box, majorant] = flight_bounds(model, photon, interval);
   const F mean_free_path_cm = 1 / majorant;
   const Vec3Of<F> velocity = photon.direction * model.voxels.voxels_per_cm;
-  const PathInBoxOf<F> path(read_only(model.zone_boxes, photon.zone()).box, photon.position, velocity);
+  const PathInBoxOf<F> path(box, photon.position, velocity);
   const auto flight_word = choose(photon.kind == Kind::kPrimaryPhoton, h.rng.copy * model.copies.flight_step,
                                   Like<F, uint32_t>{0}) +
                            words.a;
@@ -154,7 +178,7 @@ HOST_DEVICE void fly(History& h) {
   if constexpr (Mode::kScoresPoints) {
     if constexpr (Mode::kElectrons) level = h.reserve_level();
     if (scores_along_track<Mode>(photon.kind)) {
-      const float spacing_cm = point_spacing_cm(velocity, mean_free_path_cm);
+      const float spacing_cm = point_spacing_cm(model, velocity, mean_free_path_cm);
       step_cm = lesser(step_cm, kMaxPointsPerFlight * spacing_cm);  // No bias: flights are memoryless.
       sample_stretch(h, {path, step_cm, spacing_cm, majorant, interval}, uniform_from(words.c), words.d);
     }

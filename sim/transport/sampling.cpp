@@ -71,12 +71,14 @@ double share_of_hard_photons(const Problem& problem, double local_below_mev) {
 
 }  // namespace
 
-SamplingPlan plan_sampling(const Problem& problem, double local_below_mev) {
+SamplingPlan plan_sampling(const Problem& problem, double local_below_mev, double optical_thickness) {
   const auto any_source = [&](auto holds) { return std::ranges::any_of(problem.sources, holds); };
   if (!any_source([](const Source& source) { return source.emits(ParticleType::kPhoton); })) return {};
   const bool has_seeds = any_source(
       [](const Source& source) { return source.is<SealedSource>() && source.sealed()->are_together; });
-  if (has_seeds || !problem.physics.electron_transport ||
+  // Few copies would collide at all in so thin a phantom.
+  constexpr double kLeastThickness = 0.05;
+  if (has_seeds || optical_thickness < kLeastThickness || !problem.physics.electron_transport ||
       share_of_hard_photons(problem, local_below_mev) < 0.1)
     return {Sampling::kPoints};
 

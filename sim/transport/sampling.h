@@ -15,7 +15,8 @@ struct SamplingPlan {
   float spread = 0;
 };
 
-/// The electrons of photons below `local_below_mev` stay in their voxel. See LocalLimits.
-SamplingPlan plan_sampling(const Problem& problem, double local_below_mev);
+/// The electrons of photons below `local_below_mev` stay in their voxel. See LocalLimits. The phantom is
+/// `optical_thickness` mean free paths across.
+SamplingPlan plan_sampling(const Problem& problem, double local_below_mev, double optical_thickness);
 
 }  // namespace voxdose

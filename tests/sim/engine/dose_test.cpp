@@ -53,6 +53,41 @@ TEST_P(Dose, FallsExponentiallyThroughLayersAndMetal) {
     expect_exponential_attenuation(thin_column(), options(1e6, analog, 300));
 }
 
+TEST_P(Dose, InADiagonalChannelIsTheSameBetweenWallsOfLeadAndOfVacuum) {
+  // Zones cannot follow the walls, and what is scattered leaves so thin a sheet.
+  constexpr int kSide = 600;
+  const auto deposited = [&](const char* wall, bool analog) {
+    Problem problem{make_phantom({kSide, 1, kSide}, {0.01, 0.004, 0.01}, {"water", wall},
+                                 [](int x, int, int z) { return std::abs(x - z) <= 1 ? 0 : 1; }),
+                    {beam(kPhoton, 0.016, 0)},
+                    {}};
+    problem.physics.electron_transport = false;
+    problem.sources[0].placement.position_cm = {-3.997, 0, -1};
+    problem.sources[0].placement.direction = {std::sqrt(0.5), 0, std::sqrt(0.5)};
+    const std::vector<Sums> batches = run_batches(problem, options(500, analog, 300), 16);
+    return energy_in(batches,
+                     [](std::size_t voxel) { return voxel % (kSide + 1) == 0 && voxel / kSide > 50; });
+  };
+  for (const bool analog : {true, false}) {
+    const Measured expected = deposited("vacuum", analog);
+    const Measured found = deposited("lead", analog);
+    EXPECT_GT(expected.mean, 0.003);
+    EXPECT_NEAR(found.mean, expected.mean,
+                4 * std::hypot(found.error, expected.error) + 0.003 * expected.mean);
+  }
+}
+
+TEST_P(Dose, InAirAloneIsPreciseAfterFewHistories) {
+  // One photon in 440 collides. NIST's mass energy-absorption coefficient of air is 0.03041 cm^2/g.
+  Problem problem{make_phantom({4, 4, 10}, {1, 1, 1}, {"air"}, [](int, int, int) { return 0; }),
+                  {beam(kPhoton, 0.06, 2)},
+                  {}};
+  problem.physics.electron_transport = false;
+  const Measured found = energy_in(run_batches(problem, options(100, false), 16), [](auto) { return true; });
+  EXPECT_NEAR(found.mean / (0.06 * 0.03041 * 0.001205 * 10), 1, 0.015);
+  EXPECT_LT(found.error / found.mean, 0.005);
+}
+
 TEST_P(Dose, DoesNotDependOnWhereThePhantomAndSourceAre) {
   Problem problem = thin_column();
   problem.phantom.grid.corner_cm[2] = 150;
