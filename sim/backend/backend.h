@@ -101,6 +101,7 @@ struct GpuInfo {
   std::string name;
   std::size_t free_bytes = 0;
   int index = 0;
+  bool has_watchdog = false;  ///< It drives a display, and ends any kernel that runs for seconds.
 };
 
 struct GpuSearch {

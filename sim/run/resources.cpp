@@ -22,6 +22,22 @@ namespace {
                    other_remedy);
 }
 
+/// A GPU takes a history's particles one after another, each in up to a millisecond if it is busy, and cannot
+/// stop before the last. A display's watchdog allows two seconds.
+constexpr double kMostParticlesUnderWatchdog = 1000;
+
+/// What a history that has any particle takes from the phase spaces, on average.
+double recorded_particles_per_history(const Problem& problem) {
+  double particles = 0;
+  for (const Source& source : problem.sources) {
+    const auto* recorded = std::get_if<PhaseSpaceSource>(&source.kind);
+    if (recorded == nullptr) continue;
+    const PhaseSpaceSummary& file = recorded->file->summary();
+    particles += recorded->recycle * std::max(1.0, static_cast<double>(file.particles) / file.primaries);
+  }
+  return particles;
+}
+
 }  // namespace
 
 MemoryNeed memory_needed(const Problem& problem, Device device) {
@@ -72,6 +88,15 @@ DeviceChoice choose_device(const Problem& problem, DeviceRequest request, const 
     if (insists) refuse_grid(problem, "GPU memory", needed, free, "pass --device cpu");
     return {Device::kCpu, fmt::format("using the CPU: the grid needs {} on the {}, which has {} free.",
                                       format_bytes(needed), search.gpu->name, format_bytes(free))};
+  }
+  if (const double particles = recorded_particles_per_history(problem);
+      search.gpu->has_watchdog && particles > kMostParticlesUnderWatchdog) {
+    const std::string why = fmt::format(
+        "a history has {:.0f} particles of a phase space, and the {} drives a display, which stops it after "
+        "about {:.0f}",
+        particles, search.gpu->name, kMostParticlesUnderWatchdog);
+    if (insists) throw InputError("device gpu", R"({}. Lower "recycle", or pass --device cpu.)", why);
+    return {Device::kCpu, fmt::format(R"(using the CPU: {}. Lower "recycle" to use the GPU.)", why)};
   }
   if (insists) return {Device::kGpu, ""};
   return {Device::kGpu, fmt::format("using the GPU: found {}, with {} free for the {} needed.",

@@ -176,6 +176,28 @@ TEST(DeviceChoice, OnlyAutoFallsBackFromAFullGpu) {
                        {"/grid/shape", "GPU memory"}));
 }
 
+TEST(DeviceChoice, KeepsLongHistoriesFromAGpuWithAWatchdog) {
+  struct Crowded final : PhaseSpace {
+    PhaseSpaceSummary facts{.primaries = 10, .particles = 1000, .radiations = {}};
+    [[nodiscard]] const PhaseSpaceSummary& summary() const override { return facts; }
+    [[nodiscard]] PhaseSpaceChunk read(std::uint64_t /*first*/, std::uint32_t /*count*/,
+                                       std::size_t /*max_records*/) const override {
+      return {};
+    }
+  };
+  Problem problem = parse_configuration(kSmallConfiguration, "plan.json").plan.outline();
+  const auto choice = [&](std::uint32_t recycle, bool has_watchdog, DeviceRequest request) {
+    problem.sources[0].kind = PhaseSpaceSource{std::make_shared<Crowded>(), recycle};
+    return choose_device(problem, request, {GpuInfo{"Card", std::size_t{1} << 36, 0, has_watchdog}, ""})
+        .device;
+  };
+  EXPECT_EQ(choice(10, true, DeviceRequest::kAuto), Device::kGpu);
+  EXPECT_EQ(choice(11, true, DeviceRequest::kAuto), Device::kCpu);
+  EXPECT_EQ(choice(1000, false, DeviceRequest::kAuto), Device::kGpu);
+  EXPECT_TRUE(
+      mentions(refusal_of([&] { choice(11, true, DeviceRequest::kGpu); }), {"1100", "display", "recycle"}));
+}
+
 TEST_F(Program, DescribesProblemsAndMaterials) {
   folder().write("plan.json", replaced(replaced(kSmallConfiguration, "[3, 3]", "[8, 5]"), "{",
                                        R"({"description": "a\u001b[2J",)"));

@@ -219,7 +219,11 @@ GpuSearch try_gpu(int index) {
   if (status == cudaSuccess)
     status = cudaFuncGetAttributes(&attributes, kernel_for({}, Scoring::kDose, 0).function);
   if (status == cudaSuccess) status = cudaMemGetInfo(&free_bytes, &total_bytes);
-  if (status == cudaSuccess) return {.gpu = GpuInfo{gpu_name(), free_bytes, index}, .why_none = {}};
+  int has_watchdog = 0;
+  if (status == cudaSuccess)
+    status = cudaDeviceGetAttribute(&has_watchdog, cudaDevAttrKernelExecTimeout, index);
+  if (status == cudaSuccess)
+    return {.gpu = GpuInfo{gpu_name(), free_bytes, index, has_watchdog != 0}, .why_none = {}};
   return {.gpu = std::nullopt,
           .why_none = fmt::format("the GPU cannot be used: {}", cudaGetErrorString(status))};
 }
