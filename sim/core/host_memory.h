@@ -6,7 +6,6 @@
 #include <functional>
 #include <span>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "sim/core/parallel.h"
@@ -38,43 +37,20 @@ std::span<std::byte> reserve_large(std::vector<T>& values, std::size_t count) {
   return room;
 }
 
-/// A vector whose values must all be written before they are read. `resize` would write them on one thread,
-/// and only libstdc++ has a way round that.
-template <class T>
-class UnwrittenVector : public std::vector<T> {
-  static_assert(std::is_trivially_copyable_v<T>);
-
- public:
-  explicit UnwrittenVector(std::size_t count) {
-    claim_pages(reserve_large<T>(*this, count));
-#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG) && !defined(_GLIBCXX_SANITIZE_VECTOR)
-    this->_M_impl._M_finish += count;
-#else
-    this->resize(count);
-#endif
-  }
-};
-
-inline constexpr std::size_t kBytesPerTask = 1 << 20;
-
-/// Returns `count` zeros. A plain vector of a CT's size takes many times as long, on one thread.
+/// Returns `count` zeros. A plain vector of a CT's size takes several times as long, all in page faults.
 template <class T>
 std::vector<T> large_vector(std::size_t count) {
-  std::vector<T> values = UnwrittenVector<T>(count);
-  const auto clear = [&](std::size_t first, std::size_t end) {
-    std::fill_n(&values[first], end - first, T{});
-  };
-  run_blocks(count, clear, kBytesPerTask / sizeof(T));
+  std::vector<T> values;
+  claim_pages(reserve_large(values, count));
+  values.resize(count);
   return values;
 }
 
 template <class T>
 std::vector<T> large_copy(const std::vector<T>& values) {
-  std::vector<T> copy = UnwrittenVector<T>(values.size());
-  const auto take = [&](std::size_t first, std::size_t end) {
-    std::copy_n(&values[first], end - first, &copy[first]);
-  };
-  run_blocks(values.size(), take, kBytesPerTask / sizeof(T));
+  std::vector<T> copy;
+  claim_pages(reserve_large(copy, values.size()));
+  copy.assign(values.begin(), values.end());
   return copy;
 }
 
@@ -83,7 +59,7 @@ template <class T, class Part, class ValuesOf = std::identity>
 std::vector<T> large_join(const std::vector<Part>& parts, ValuesOf values_of = {}) {
   std::vector<std::size_t> starts{0};
   for (const Part& part : parts) starts.push_back(starts.back() + std::invoke(values_of, part).size());
-  std::vector<T> all = UnwrittenVector<T>(starts.back());
+  std::vector<T> all = large_vector<T>(starts.back());
   run_tasks(parts.size(), [&](std::size_t i) {
     const auto& values = std::invoke(values_of, parts[i]);
     std::copy(values.begin(), values.end(), all.data() + starts[i]);

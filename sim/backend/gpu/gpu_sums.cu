@@ -93,6 +93,7 @@ void GpuSums::Bins::restart_carries() const {
 
 void GpuSums::Bins::fetch(VoxelSums& sums, std::size_t voxel_words) const {
   const auto download = [&](const DeviceBytes& words, SumGrid& grid) {
+    claim_pages(std::as_writable_bytes(std::span(grid)));
     words.download(grid.data(), voxel_words * sizeof(uint64_t));
     if (voxel_words != grid.size()) return;
     for (std::size_t voxel = grid.size(); voxel-- > 0;)  // In place, from the far end.
@@ -104,7 +105,6 @@ void GpuSums::Bins::fetch(VoxelSums& sums, std::size_t voxel_words) const {
   flag.download(&any_high, sizeof any_high);
   // If the GPU has no high words then neither has the host, since sums only grow from those last stored.
   if (any_high != 0) download(high, sums.high);
-  claim_pages(std::as_writable_bytes(std::span(sums.low)));
   download(low, sums.low);
   restart_carries();
 }
