@@ -55,7 +55,7 @@ TEST_P(Dose, FallsExponentiallyThroughLayersAndMetal) {
 
 TEST_P(Dose, InADiagonalChannelIsTheSameBetweenWallsOfLeadAndOfVacuum) {
   // Zones cannot follow the walls, and what is scattered leaves so thin a sheet.
-  constexpr int kSide = 600;
+  static constexpr int kSide = 600;
   const auto deposited = [&](const char* wall, bool analog) {
     Problem problem{make_phantom({kSide, 1, kSide}, {0.01, 0.004, 0.01}, {"water", wall},
                                  [](int x, int, int z) { return std::abs(x - z) <= 1 ? 0 : 1; }),
