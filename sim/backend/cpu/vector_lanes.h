@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <cstring>
 
 #include <hwy/highway.h>
 
@@ -255,36 +254,12 @@ inline Words read_only(const uint16_t* table, Words index) {
   return choose((index & 1) == 0, pair & 0xFFFF, pair >> 16);
 }
 
-/// Loading each lane's record whole, and then sorting the words, is faster than a gather for each
-/// field.
 template <template <class> class Record>
 Record<Floats> read_only(const Record<float>* table, Words index) {
   if (is_uniform(index)) return in_all_lanes(table[index.first()]);
-  constexpr std::size_t kWords = sizeof(Record<float>) / 4;
-  const auto* const words = reinterpret_cast<const uint32_t*>(table);
-  if constexpr (kWords == 1) {
-    return record_of<Record>([&](std::size_t /*field*/) { return gather(words, index); });
-  } else {
-    constexpr std::size_t kRun = kWords % 4 == 0 ? 4 : 2;
-    static_assert(kWords % kRun == 0);
-    std::array<uint32_t, kWidth> places;
-    index.store(places.data());
-    std::array<Words, kWords> fields;
-    UNROLL
-    for (std::size_t first = 0; first < kWords; first += kRun) {
-      alignas(Words) std::array<uint32_t, kRun * kWidth> runs;
-      UNROLL
-      for (uint32_t lane = 0; lane < kWidth; ++lane)
-        std::memcpy(&runs[kRun * lane], words + (places[lane] * kWords + first), kRun * 4);
-      Words* const to = &fields[first];
-      if constexpr (kRun == 4) {
-        hn::LoadInterleaved4(Tag<uint32_t>{}, runs.data(), to[0].raw, to[1].raw, to[2].raw, to[3].raw);
-      } else {
-        hn::LoadInterleaved2(Tag<uint32_t>{}, runs.data(), to[0].raw, to[1].raw);
-      }
-    }
-    return record_of<Record>([&](std::size_t field) { return fields[field]; });
-  }
+  const Words first = index * (sizeof(Record<float>) / 4);
+  return record_of<Record>(
+      [&](std::size_t field) { return gather(reinterpret_cast<const uint32_t*>(table) + field, first); });
 }
 
 }  // namespace HWY_NAMESPACE
