@@ -127,6 +127,29 @@ void complete(const JsonNode& node, Scan& scan, const std::string& where) {
                      setup.collimator_deg);
 }
 
+/// Makes the scan's field that at the isocentre.
+void project_field(const JsonNode& node, double sad_cm, TankSetup& setup, const std::string& where) {
+  constexpr double kSameShare = 0.005;
+  const double factor = sad_cm / setup.ssd_cm.value_or(sad_cm);
+  const auto plane = node.is_object() ? node.find("field_at") : std::nullopt;
+  const bool is_given = plane || (node.is_object() && node.find("field_cm"));
+  Sides sides_cm = setup.field_cm.value_or(Sides{});
+  if (!is_given && setup.may_be_at_surface && std::abs(factor - 1) > kSameShare) {
+    throw InputError(
+        where,
+        "its header defines the reference field at the water's surface, so its own field may be {:g} "
+        R"(cm or {:.3g} cm wide at the isocentre. List it as {{"file": ..., "field_at": "isocenter"}} )"
+        R"(for the first, or with "surface" for the second.)",
+        sides_cm[0], factor * sides_cm[0]);
+  }
+  if (!plane || plane->choice({"isocenter", "surface"}) == 0) return;
+  for (double& side_cm : sides_cm) side_cm *= factor;
+  if (std::ranges::max(sides_cm) > kMostFieldCm)
+    plane->fail("the field would be {:.3g} cm wide at the isocentre. Check this key.",
+                std::ranges::max(sides_cm));
+  setup.field_cm = sides_cm;
+}
+
 Measurement measurement_of(const Scan& scan, std::string name) {
   const TankSetup& setup = scan.setup;
   const Sides sides_cm = setup.field_cm.value_or(Sides{});
@@ -220,9 +243,9 @@ std::vector<Measurement> read_depth_table(const JsonNode& node, const std::strin
 }
 
 std::vector<Measurement> read_scan_file(const JsonNode& node, const std::string& path,
-                                        const std::string& beam, Notes& notes) {
+                                        const std::string& beam, double sad_cm, Notes& notes) {
   if (node.is_object())
-    node.allow_keys({"file", "table", "field_cm", "ssd_cm", "depth_cm", "detector_radius_cm"});
+    node.allow_keys({"file", "table", "field_cm", "field_at", "ssd_cm", "depth_cm", "detector_radius_cm"});
   std::vector<Scan> scans = read_scans(path);
   std::vector<Measurement> curves;
   for (std::size_t i = 0; i < scans.size(); ++i) {
@@ -234,6 +257,7 @@ std::vector<Measurement> read_scan_file(const JsonNode& node, const std::string&
       continue;
     }
     complete(node, scan, where);
+    project_field(node, sad_cm, scan.setup, where);
     curves.push_back(measurement_of(scan, fmt::format("{}: {}", path, describe_scan(scan))));
   }
   return curves;
@@ -280,7 +304,7 @@ BeamData read_measured_beam(const JsonNode& node, const std::string& name, Machi
     all.files.push_back(path);
     std::ranges::move(item.is_object() && item.find("table")
                           ? read_depth_table(item, path, all.base.collimator.sad_cm)
-                          : read_scan_file(item, path, name, notes),
+                          : read_scan_file(item, path, name, all.base.collimator.sad_cm, notes),
                       std::back_inserter(data.measurements));
     if (data.measurements.size() > kMaxCurves)
       item.fail("a beam may have {} curves. Leave some out.", kMaxCurves);

@@ -11,6 +11,7 @@
 #include "sim/core/text.h"
 #include "sim/physics/matter/library.h"
 #include "sim/setup/phantom/borrowed_grid.h"
+#include "sim/setup/phantom/scan_ends.h"
 #include "sim/setup/sources/normalization.h"
 #include "sim/setup/sources/sealed_checks.h"
 
@@ -216,6 +217,19 @@ std::optional<Normalization> read_normalization(const JsonNode& root, const Prob
   return normalization;
 }
 
+/// The structures among the regions, and those that bound the patient.
+std::vector<PatientPart> patient_parts(const ProblemPlan& plan) {
+  std::vector<PatientPart> parts;
+  for (const FilledShape& filled : plan.phantom.shapes) {
+    if (filled.is_inverted && filled.solid) parts.push_back({filled.name, filled.solid.get()});
+  }
+  for (const RegionEntry& region : plan.regions) {
+    if (region.is_of_patient)
+      parts.push_back({in_quotes(region.name), &std::get<ContourStack>(region.source)});
+  }
+  return parts;
+}
+
 /// Checks the whole plan, shares the histories among its sources, and reads "normalize".
 void finish(const JsonNode& root, Configuration& configuration) {
   ProblemPlan& plan = configuration.plan;
@@ -227,6 +241,7 @@ void finish(const JsonNode& root, Configuration& configuration) {
   naming_file(configuration.file_name, [&] {
     validate(configuration.run);
     settle_sources(plan, configuration.notes);
+    check_scan_ends(plan.phantom, patient_parts(plan), plan.sources, configuration.notes);
   });
   const auto normalize = root.find("normalize");
   if (normalize && normalize->find("air_kerma_strength_U") && plan.sources.size() > 1 &&

@@ -94,12 +94,33 @@ void require_this_machine(const PlannedBeam& beam, const Machine& machine) {
         bounds.size() - 1, bounds.back() - bounds.front(), collimator.pairs(), in_quotes(machine.name),
         collimator.leaf_bounds_cm.back() - collimator.leaf_bounds_cm.front());
   }
+  if (beam.leaf_bounds_cm.empty() && beam.points.front().opening.jaws_cm[0] && !collimator.jaws[0].exist()) {
+    throw InputError(
+        beam.where,
+        "x jaws form its field, without leaves, and {} has no x jaws. Give the machine that it was "
+        "planned for.",
+        in_quotes(machine.name));
+  }
   if (std::abs(beam.sad_cm.value_or(collimator.sad_cm) - collimator.sad_cm) > 0.1) {
     throw InputError(beam.where,
                      "its source is {:g} cm from the isocentre, and the machine's {:g}. Give the machine "
                      "that it was planned for.",
                      *beam.sad_cm, collimator.sad_cm);
   }
+}
+
+/// The name of the machine's beam that delivers a planned one.
+std::string planned_quality(const PlannedBeam& beam, const JsonNode& node) {
+  const auto filter = node.find("flattening_filter");
+  if (!filter && !beam.filter_doubt.empty()) {
+    throw InputError(
+        beam.where,
+        R"(the plan does not mark it as unflattened, but {}. Add "flattening_filter": false to the )"
+        "source if it is unflattened, or else true.",
+        beam.filter_doubt);
+  }
+  if (!filter || filter->flag() || (beam.states_filter && beam.filter_doubt.empty())) return beam.quality;
+  return beam.quality.substr(0, beam.quality.size() - 1) + "FFF";
 }
 
 }  // namespace
@@ -156,8 +177,9 @@ std::vector<SourceEntry> linacs_of(std::span<const ChosenBeam> beams, const Json
   for (const ChosenBeam& chosen : beams) {
     const PlannedBeam* beam = chosen.planned;
     require_this_machine(*beam, machine);
-    std::shared_ptr<const Head>& head = heads[beam->quality];
-    if (!head) head = use_head(machine, beam->quality, beam->where, context);
+    const std::string quality = planned_quality(*beam, node);
+    std::shared_ptr<const Head>& head = heads[quality];
+    if (!head) head = use_head(machine, quality, beam->where, context);
     note_if_generic(*head, context.notes);
     std::vector<ControlPoint> points;
     points.reserve(beam->points.size());

@@ -16,6 +16,7 @@
 #include "sim/core/text.h"
 #include "sim/setup/phantom/overrides.h"
 #include "sim/setup/solids/covering_grid.h"
+#include "sim/setup/solids/solid_union.h"
 
 namespace voxdose {
 namespace {
@@ -158,9 +159,33 @@ class PaintingReader {
     if (std::ranges::count(sets_, set, &NamedSet::set) == 0) sets_.push_back({set, file.path()});
   }
 
+  /// Two inverted shapes would each paint over the other's structure, so one shape may name several.
+  void read_union(const JsonNode& node, const JsonNode& names, FilledShape& filled) {
+    if (!flag_at(node, "invert").value_or(false))
+      names.fail(R"(a list is for "invert": true. Give each structure a shape of its own.)");
+    const std::vector<Structure>& set = solids_.set_at(node.at("structure_set", ""));
+    const auto slice = node.find("slice_cm");
+    std::vector<SharedSolid> parts;
+    std::vector<std::string> quoted;
+    for (const JsonNode& name : names.items(1, set.size())) {
+      const Structure& structure = set[find_name(names_of(set), name.text(), "structure", name.where())];
+      set_contours(filled, solids_.stack_of(set, structure, slice, name.where()), name.where());
+      parts.push_back(filled.solid);
+      quoted.push_back(in_quotes(structure.name));
+      if (slice) slices_cm_.emplace(&structure, *slice);
+    }
+    set_solid(filled, union_of(std::move(parts)));
+    filled.name = fmt::format("{}", fmt::join(quoted, " and "));
+  }
+
   void read_structure(const JsonNode& node, FilledShape& filled) {
     name_set(node.at("structure_set", "an RT Structure Set"));
-    const std::string name = node.at("structure", "the structure's name").text();
+    const JsonNode named = node.at("structure", "the structure's name");
+    if (named.is_list()) {
+      read_union(node, named, filled);
+      return;
+    }
+    const std::string name = named.text();
     const Structure& structure = solids_.find_structure(node, name);
     set_contours(filled, solids_.read_structure(node, name), node.where());
     filled.name = in_quotes(structure.name);

@@ -152,10 +152,12 @@ void link_plan(const RtPlan& plan, std::span<const PlannedBeam* const> chosen,
 
 std::vector<SourceEntry> read_plan_source(const JsonNode& node, SourceContext& context) {
   node.allow_keys({"type", "file", "machine", "beams", "fractions", "columns", "patient_position", "model",
-                   "treatment_date", "direction", "devices_painted"});
+                   "treatment_date", "direction", "devices_painted", "flattening_filter"});
   const std::string path = existing_path(node.at("file", "an RT Plan or an RT Ion Plan"));
   const RtPlan plan = read_rt_plan(path);
   require_this_patient(plan, context.patient, path);
+  if (plan.implant || plan.is_of_ions)
+    refuse_keys(node, {"flattening_filter"}, "this is for a plan of photon beams. Remove it.");
   std::optional<double> fractions;
   if (const auto given = node.find("fractions")) fractions = double(given->count(1, kMaxFractions));
   if (plan.implant) return {implant_of(plan, path, fractions, node, context)};

@@ -46,6 +46,7 @@ class RegionReader {
     } else {
       node.allow_keys({"structure_set", "structure", "slice_cm"});
       add(name, node, solids_.read_structure(node, name));
+      entries_.back().is_of_patient = is_of_patient(solids_.find_structure(node, name));
     }
   }
 
@@ -98,6 +99,7 @@ class RegionReader {
         for (int copy = 2; index_of_.contains(name); ++copy) name = fmt::format("{} ({})", own, copy);
         add(name, file, std::move(*stack));
         entries_.back().is_unasked = has_any = true;
+        entries_.back().is_of_patient = is_of_patient(set[index]);
       } else {
         hollow.push_back(in_quotes(own));
       }
@@ -115,6 +117,10 @@ class RegionReader {
   std::vector<RegionEntry> take() { return std::move(entries_); }
 
  private:
+  static bool is_of_patient(const Structure& structure) {
+    return structure.role == StructureRole::kOther || structure.role == StructureRole::kOutline;
+  }
+
   void add(const std::string& name, const JsonNode& node, decltype(RegionEntry::source) source) {
     if (trimmed(name).empty() || name.size() > kMaxNameBytes || has_ascii_control(name)) {
       node.fail("{} cannot name a region. Give up to {} bytes of text, with no control characters.",

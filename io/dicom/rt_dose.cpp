@@ -1,8 +1,12 @@
 #include "io/dicom/rt_dose.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <cstring>
+#include <set>
 
+#include "io/base/numbers.h"
 #include "io/dicom/file.h"
 #include "sim/core/text.h"
 #include "sim/result/oriented_dose.h"
@@ -80,6 +84,10 @@ void read_labels(const DataSet& file, DoseFile& dose) {
   labels.type = file.text(kDoseType);
   labels.summation = file.text(kDoseSummationType);
   labels.patient_id = file.text(kPatientId);
+  if (const auto plans = file.items(kReferencedRtPlanSequence); plans.size() == 1)
+    labels.plan_uid = plans.front().text(kReferencedSopInstanceUid);
+  if (labels.plan_uid == invented_plan_uid(file)) labels.plan_uid.clear();
+  labels.beams = beams_of_dose(file);
   constexpr std::string_view kOwnComment = "Monte Carlo ";
   if (std::string_view comment = file.text(kDoseComment);
       file.text(kManufacturer) == "voxdose" && comment.starts_with(kOwnComment)) {
@@ -94,6 +102,21 @@ void read_labels(const DataSet& file, DoseFile& dose) {
 }
 
 }  // namespace
+
+std::string invented_plan_uid(const DataSet& file) { return fmt::format("{}.1", file.text(kSopInstanceUid)); }
+
+std::string beams_of_dose(const DataSet& file) {
+  if (!file.text(kDoseSummationType).starts_with("BEAM")) return "";
+  std::set<double> numbers;
+  for (const DataSet& plan : file.items(kReferencedRtPlanSequence)) {
+    for (const DataSet& group : plan.items(kReferencedFractionGroupSequence)) {
+      for (const DataSet& beam : group.items(kReferencedBeamSequence)) {
+        if (const auto number = parse_number(beam.text(kReferencedBeamNumber))) numbers.insert(*number);
+      }
+    }
+  }
+  return fmt::format("{:.0f}", fmt::join(numbers, " "));
+}
 
 DoseFile read_rt_dose(const std::filesystem::path& path) {
   const DataSet file = read_file(path);

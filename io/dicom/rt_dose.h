@@ -18,6 +18,17 @@ namespace voxdose {
 /// Reads a DICOM RT Dose file, in Gy unless it says RELATIVE. Throws InputError.
 DoseFile read_rt_dose(const std::filesystem::path& path);
 
+namespace dicom {
+class DataSet;
+}
+
+/// An RT Dose must refer to a plan. One of ours that has none refers to this UID, which is made from its own.
+std::string invented_plan_uid(const dicom::DataSet& file);
+
+/// The numbers of the beams that an RT Dose is of, with spaces between them. Empty if it is of a whole plan
+/// or fraction, or does not say.
+std::string beams_of_dose(const dicom::DataSet& file);
+
 inline constexpr std::size_t kMaxDoseCommentChars = 64;
 
 enum class DoseOf : std::uint8_t { kPlan, kFraction };

@@ -29,7 +29,6 @@ constexpr double kCoarseSteps = 50;
 constexpr double kLeastFractionGray = 0.5;
 constexpr double kMostCourseGray = 200;
 
-constexpr Tag kReferencedFractionGroupSequence{0x300c'0020, "Referenced Fraction Group Sequence"};
 constexpr Tag kReferencedFractionGroupNumber{0x300c'0022, "Referenced Fraction Group Number"};
 
 DataSet read_plan(const std::filesystem::path& path, const PatientIdentity& patient, Notes& notes) {
@@ -140,7 +139,8 @@ DataSet fraction_group(const DataSet& plan, std::span<const std::string> beams) 
 void set_plan(DataSet& file, const std::optional<DataSet>& plan, const RtDoseOptions& options, Notes& notes) {
   DataSet reference;
   reference.set(kReferencedSopClassUid, std::string(plan ? plan->text(kSopClassUid) : kRtPlanClass));
-  reference.set(kReferencedSopInstanceUid, plan ? std::string(plan->text(kSopInstanceUid)) : new_uid());
+  reference.set(kReferencedSopInstanceUid,
+                plan ? std::string(plan->text(kSopInstanceUid)) : invented_plan_uid(file));
   const bool is_fraction = plan && find_dose_of(*plan, options) == DoseOf::kFraction;
   if (plan && (is_fraction || !options.beams.empty()))
     reference.add_item(kReferencedFractionGroupSequence, fraction_group(*plan, options.beams));

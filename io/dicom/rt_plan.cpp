@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "io/base/numbers.h"
 #include "io/dicom/beam_items.h"
 #include "io/dicom/file.h"
 #include "sim/core/text.h"
@@ -29,9 +30,11 @@ constexpr Tag kDeviceType{0x300a'00b8, "RT Beam Limiting Device Type"};
 constexpr Tag kLeafBounds{0x300a'00be, "Leaf Position Boundaries"};
 constexpr Tag kBeamNumber{0x300a'00c0, "Beam Number"};
 constexpr Tag kBeamName{0x300a'00c2, "Beam Name"};
+constexpr Tag kBeamDescription{0x300a'00c3, "Beam Description"};
 constexpr Tag kBeamType{0x300a'00c4, "Beam Type"};
 constexpr Tag kDeliveryType{0x300a'00ce, "Treatment Delivery Type"};
 constexpr Tag kControlPoints{0x300a'0111, "Control Point Sequence"};
+constexpr Tag kDoseRate{0x300a'0115, "Dose Rate Set"};
 constexpr Tag kDevicePositions{0x300a'011a, "Beam Limiting Device Position Sequence"};
 constexpr Tag kLeafJawPositions{0x300a'011c, "Leaf/Jaw Positions"};
 constexpr Tag kGantryDirection{0x300a'011f, "Gantry Rotation Direction"};
@@ -80,6 +83,27 @@ std::string quality_of(const DataSet& item, const DataSet& first_point) {
     if (lower_case(mode).find("fff") != std::string::npos) mode = "FFF";
   }
   return fmt::format("{:g}{}", first_point.number(kNominalEnergy), mode);
+}
+
+/// The fluence mode is optional, and some systems leave it out of an unflattened beam.
+void read_filter(const DataSet& item, PlannedBeam& beam) {
+  constexpr double kMostFlattenedRate = 1000;  // MU/min, which only modes for radiosurgery reach.
+  const auto look_in = [&](const DataSet& owner, const Tag& tag) {
+    if (lower_case(owner.text(tag)).find("fff") != std::string::npos)
+      beam.filter_doubt = fmt::format("its {} is {}", tag.name, in_quotes(owner.text(tag)));
+  };
+  for (const DataSet& fluence : item.items(kFluenceModes)) {
+    beam.states_filter = !fluence.text(kFluenceMode).empty();
+    if (fluence.text(kFluenceMode) == "NON_STANDARD") return;
+    look_in(fluence, kFluenceModeId);
+  }
+  if (!beam.states_filter) {
+    for (const Tag& tag : {kMachineName, kBeamDescription, kBeamName}) look_in(item, tag);
+  }
+  for (const DataSet& point : item.items(kControlPoints)) {
+    if (const double rate = parse_number(point.text(kDoseRate)).value_or(0); rate > kMostFlattenedRate)
+      beam.filter_doubt = fmt::format("its dose rate is {:g} MU/min", rate);
+  }
 }
 
 /// Returns 0 for x jaws, 1 for y jaws and 2 for leaves.
@@ -175,6 +199,7 @@ void read_photon_delivery(const DataSet& file, const DataSet& item, PlannedBeam&
     if (beam.leaf_bounds_cm.size() < 2 || beam.leaf_bounds_cm.size() > kMaxLeafPairs + 1)
       item.fail_at(kLeafBounds, fmt::format("has {} values", beam.leaf_bounds_cm.size()));
   }
+  read_filter(item, beam);
   read_points(item, beam);
 }
 

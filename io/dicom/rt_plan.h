@@ -76,6 +76,9 @@ struct PlannedBeam {
 
   std::string machine{};
   std::string quality{};  ///< Such as "6X" or "10FFF".
+  bool states_filter = false;
+  /// What speaks for an unflattened beam, if `quality` is that of a flattened one.
+  std::string filter_doubt{};
   std::optional<double> sad_cm{};
   std::vector<double> leaf_bounds_cm{};  ///< Empty if it uses no leaves.
   std::vector<double> boluses{};         ///< The numbers of their structures, rising.

@@ -75,6 +75,7 @@ inline constexpr Tag kReferencedRtPlanSequence{0x300c'0002, "Referenced RT Plan 
 inline constexpr Tag kFractionGroupSequence{0x300a'0070, "Fraction Group Sequence"};
 inline constexpr Tag kFractionGroupNumber{0x300a'0071, "Fraction Group Number"};
 inline constexpr Tag kNumberOfFractionsPlanned{0x300a'0078, "Number of Fractions Planned"};
+inline constexpr Tag kReferencedFractionGroupSequence{0x300c'0020, "Referenced Fraction Group Sequence"};
 inline constexpr Tag kReferencedBeamSequence{0x300c'0004, "Referenced Beam Sequence"};
 inline constexpr Tag kReferencedBeamNumber{0x300c'0006, "Referenced Beam Number"};
 inline constexpr Tag kPixelData{0x7fe0'0010, "Pixel Data"};

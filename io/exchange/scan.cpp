@@ -174,6 +174,11 @@ std::string describe_scan(const Scan& scan) {
                        (*scan.in_tank_cm)[2]);
   }
   if (scan.is_diagonal && scan.in_tank_cm) text = fmt::format("a diagonal at {:g} cm", (*scan.in_tank_cm)[2]);
+  constexpr double kLeastOffsetCm = 0.1;
+  if (const auto& at_cm = scan.in_tank_cm; at_cm && scan.is_along_axis) {
+    if (const double off_cm = std::hypot((*at_cm)[0], (*at_cm)[1]); off_cm >= kLeastOffsetCm)
+      text += fmt::format(", {:.3g} cm off the axis", off_cm);
+  }
   std::vector<std::string> parts;
   if (const auto& field = scan.setup.field_cm)
     parts.push_back(fmt::format("field {:g} x {:g} cm", (*field)[0], (*field)[1]));

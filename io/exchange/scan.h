@@ -16,6 +16,8 @@ namespace voxdose {
 struct TankSetup {
   std::optional<std::array<double, 2>> field_cm{};
   std::array<double, 2> field_centre_cm{};
+  /// The header defines a field at the water's surface, so `field_cm` may be there or at the isocentre.
+  bool may_be_at_surface = false;
   std::optional<double> ssd_cm{};
   std::optional<double> energy_mv{};
   std::optional<bool> is_unflattened{};

@@ -24,6 +24,7 @@ namespace {
 constexpr double kCmPerMm = 0.1;
 constexpr std::string_view kWedged = "a wedged field";
 constexpr std::string_view kNotOfPhotons = "a beam that is not of photons";
+constexpr std::string_view kOblique = "an oblique beam";
 constexpr double kStraightShare = 0.02;  // The share of a scan's length by which it may stray from its axis.
 
 /// The first `count` numbers of the line. These files have no marks for thousands.
@@ -66,6 +67,10 @@ std::optional<double> figure_of(const Settings& settings, const char* key, doubl
   return figures.empty() ? std::nullopt : std::optional(figures.front());
 }
 
+bool is_oblique(const Settings& settings, const char* angle_key) {
+  return std::abs(std::remainder(figure_of(settings, angle_key).value_or(0), 180)) > 1;
+}
+
 TankSetup setup_of(const Settings& settings, const std::string& field_mm) {
   TankSetup setup{.ssd_cm = figure_of(settings, "ssd", kCmPerMm)};
   if (const std::vector<double> sides_cm = figures_in(field_mm, kCmPerMm); !sides_cm.empty())
@@ -78,6 +83,8 @@ TankSetup mcc_setup(const Settings& settings, const Point& signs) {
       setup_of(settings, text_of(settings, "field_crossplane") + " " + text_of(settings, "field_inplane"));
   setup.field_centre_cm = {figure_of(settings, "coll_offset_crossplane", signs[0] * kCmPerMm).value_or(0),
                            figure_of(settings, "coll_offset_inplane", signs[1] * kCmPerMm).value_or(0)};
+  // This key is that of the reference field, to which the scan's positions are scaled.
+  setup.may_be_at_surface = text_of(settings, "ref_field_defined").ends_with("surface");
   setup.energy_mv = figure_of(settings, "energy");
   if (const std::string filter = text_of(settings, "filter"); filter == "ff" || filter == "fff")
     setup.is_unflattened = filter == "fff";
@@ -89,8 +96,7 @@ TankSetup mcc_setup(const Settings& settings, const Point& signs) {
   if (figure_of(settings, "wedge_angle").value_or(0) != 0) setup.oddity = kWedged;
   if (figure_of(settings, "block").value_or(0) != 0 || differs("field_type", "rectangular"))
     setup.oddity = "a field that is blocked or no rectangle";
-  if (std::abs(std::remainder(figure_of(settings, "gantry").value_or(0), 180)) > 1)
-    setup.oddity = "an oblique beam";
+  if (is_oblique(settings, "gantry")) setup.oddity = kOblique;
   if (differs("meas_medium", "water")) setup.oddity = "another medium than water";
   if (differs("modality", "x")) setup.oddity = kNotOfPhotons;
   return setup;
@@ -106,6 +112,7 @@ TankSetup point_list_setup(const Settings& settings) {
   if (text("fld") == "ion" || text("dety") == "cha") setup.detector_radius_cm = kScanningChamberCm;
   const std::string radiation = text("bmt") + text("bmty") + text("beam");
   if (figure_of(settings, "weg").value_or(0) != 0 || text("type").starts_with('w')) setup.oddity = kWedged;
+  if (is_oblique(settings, "gpo")) setup.oddity = kOblique;
   if (!radiation.empty() && radiation.find("pho") == std::string::npos) setup.oddity = kNotOfPhotons;
   return setup;
 }
@@ -157,6 +164,7 @@ Scan mcc_scan(const Settings& settings, std::vector<ProfilePoint> points, const 
   for (ProfilePoint& point : scan.points) point.position_cm *= signs[along];
   scan.is_diagonal = scan.axis && !text("scan_diagonal").empty() && text("scan_diagonal") != "not_diagonal";
   scan.is_along_axis = scan.is_depth || (scan.axis && !scan.is_diagonal && cm("scan_angle") == 0);
+  if (is_oblique(settings, "inclination_angle")) scan.is_along_axis = scan.is_diagonal = false;
   return scan;
 }
 

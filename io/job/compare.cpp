@@ -64,14 +64,6 @@ Comparison judge(const DoseGrid& searched, const Pairing& pairing, double scale_
     request.hooks->note(fmt::format("{} holds {}, and {} holds {}, so they may differ though both are right.",
                                     request.evaluated, printable(held), request.reference, printable(other)));
   }
-  if (const auto& record = details.evaluated.record; record && details.reference.labels.summation == "PLAN") {
-    const Treatment& treatment = record->treatment;
-    if (treatment.is_one_fraction || !treatment.beams.empty()) {
-      request.hooks->note(fmt::format("{} holds only {}, and {} a whole plan.", request.evaluated,
-                                      treatment.is_one_fraction ? "one fraction" : "some of the beams",
-                                      request.reference));
-    }
-  }
   if (!pairing.evaluated_has_uncertainty) {
     request.hooks->note(
         fmt::format("{} has no uncertainty, so its noise counts as a difference.", request.evaluated));

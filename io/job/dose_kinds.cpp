@@ -1,10 +1,15 @@
 #include "io/job/dose_kinds.h"
 
+#include <fmt/ranges.h>
+
 #include <array>
+#include <optional>
+#include <set>
 #include <string_view>
 
 #include "io/dicom/rt_dose.h"
 #include "io/job/configured.h"
+#include "io/tables/cells.h"
 #include "sim/core/parallel.h"
 #include "sim/core/text.h"
 
@@ -46,6 +51,80 @@ void refuse_let_against_dose(const ComparisonDetails& details, const CompareJob&
   if (is_let == (details.reference.labels.type == kLetDoseType)) return;
   throw InputError(is_let ? request.evaluated : request.reference,
                    "this holds LET in keV/um, and not a dose. Give the dose, or two such files of LET.");
+}
+
+/// What part of which plan a dose is of, as far as its file says.
+struct PlanPart {
+  std::string plan_uid;
+  std::optional<bool> has_all_beams{};
+  std::set<std::string> beams{};
+  std::optional<bool> is_one_of_many_fractions{};
+
+  explicit PlanPart(const DoseFile& dose)
+      : plan_uid(dose.record ? dose.record->treatment.plan_uid : dose.labels.plan_uid) {
+    const std::string& summation = dose.labels.summation;
+    for (const std::string& number :
+         split_cells(dose.record ? dose.record->treatment.beams : dose.labels.beams, ' ', SIZE_MAX)) {
+      if (!number.empty()) beams.insert(number);
+    }
+    if (dose.record && !plan_uid.empty()) {
+      has_all_beams = beams.empty();
+      is_one_of_many_fractions = dose.record->treatment.is_one_fraction;
+    } else if (summation.starts_with("BEAM") || summation.starts_with("CONTROL_POINT")) {
+      has_all_beams = false;
+    } else if (summation == "PLAN" || summation == "FRACTION_SESSION") {
+      has_all_beams = true;
+    }
+    // Systems differ in whether FRACTION and BEAM are for one session or for all.
+    if (summation == "PLAN") is_one_of_many_fractions = false;
+    if (summation.ends_with("_SESSION")) is_one_of_many_fractions = true;
+  }
+
+  [[nodiscard]] std::string describe_beams() const {
+    if (beams.empty()) return has_all_beams == true ? "all beams" : "part of the plan";
+    return fmt::format("beam{} {}", beams.size() == 1 ? "" : "s", fmt::join(beams, ", "));
+  }
+};
+
+/// Says how two doses differ in what they are of. Empty if their files show no difference.
+std::string difference_in_plan(const ComparisonDetails& details, const CompareJob& request) {
+  const PlanPart one(details.evaluated);
+  const PlanPart other(details.reference);
+  const auto differ = [](std::optional<bool> first, std::optional<bool> second) {
+    return first && second && first != second;
+  };
+  const auto against = [&](std::string_view first, std::string_view second) {
+    return fmt::format("{} is the dose of {}, and {} that of {}.", request.evaluated, first,
+                       request.reference, second);
+  };
+  if (!one.plan_uid.empty() && !other.plan_uid.empty() && one.plan_uid != other.plan_uid)
+    return against("the plan " + printable(one.plan_uid), "another, " + printable(other.plan_uid));
+  if (differ(one.has_all_beams, other.has_all_beams) ||
+      (!one.beams.empty() && !other.beams.empty() && one.beams != other.beams))
+    return against(one.describe_beams(), other.describe_beams());
+  // The one session of a plan with a single fraction is its whole course.
+  const auto is_single = [](const DoseFile& dose) {
+    return dose.record && dose.record->treatment.fractions == 1 && !dose.record->treatment.is_one_fraction;
+  };
+  if (!differ(one.is_one_of_many_fractions, other.is_one_of_many_fractions) || is_single(details.evaluated) ||
+      is_single(details.reference))
+    return "";
+  return one.is_one_of_many_fractions == true ? against("one fraction", "all")
+                                              : against("all fractions", "one");
+}
+
+/// A result against an RT Dose is a check of that dose. Two of a kind may well be meant to be of two plans.
+void check_same_plan(const ComparisonDetails& details, const CompareJob& request) {
+  const std::string difference = difference_in_plan(details, request);
+  if (difference.empty()) return;
+  const bool is_check = details.evaluated.record.has_value() != details.reference.record.has_value();
+  if (is_check && !request.scale && !request.criteria.normalize_to_peak) {
+    throw InputError(fmt::format(
+        "{} Give doses of the same plan, beams and fractions. If this pair is meant, pass --scale with the "
+        "factor from the first to the second, which may be 1.",
+        difference));
+  }
+  request.hooks->note(difference);
 }
 
 /// Applies --scale, and then any RBE. An effective dose loses its RBE, and a physical one gets it.
@@ -122,6 +201,7 @@ void convert_evaluated(ComparisonDetails& details, const CompareJob& request) {
         "Give doses of the same beams and fractions, or pass --scale with the factor from the first "
         "to the second, which may be 1.");
   }
+  check_same_plan(details, request);
   if (request.criteria.reference_dose && reference.unit == DoseUnit::kGrayPerHistory) {
     throw InputError(
         "--reference-dose",

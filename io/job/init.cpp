@@ -30,7 +30,8 @@ struct ExportedFile {
   std::string series_uid{};
   std::string frame_uid{};
   std::string plan_uid{};  ///< That of a dose.
-  bool is_of_whole_plan = false;
+  std::string summation{};
+  std::string beams{};
 };
 
 std::vector<ExportedFile> survey(const std::string& folder) {
@@ -51,7 +52,8 @@ std::vector<ExportedFile> survey(const std::string& folder) {
       files[i].modality.clear();
     for (const DataSet& plan : file.items(kReferencedRtPlanSequence))
       files[i].plan_uid = plan.text(kReferencedSopInstanceUid);
-    files[i].is_of_whole_plan = file.text(kDoseSummationType) == "PLAN";
+    files[i].beams = beams_of_dose(file);
+    files[i].summation = file.text(kDoseSummationType);
   });
   return files;
 }
@@ -110,8 +112,8 @@ struct PlanExport {
   std::string series{};  ///< Only if the CT's folder has others.
   std::string structure_set{};
   std::vector<Structure> structures{};
-  std::string dose{};
-  bool is_other_set = false;  ///< The plan names another structure set.
+  std::vector<ExportedFile> doses{};  ///< Those of the whole plan come first.
+  bool is_other_set = false;          ///< The plan names another structure set.
 };
 
 void find_ct(const std::vector<ExportedFile>& files, const std::string& frame, const std::string& folder,
@@ -155,14 +157,27 @@ PlanExport find_parts(const std::vector<ExportedFile>& files, const RtPlan& plan
         folder,
         "the plan was not made on any structure set in it. Export the plan's own, or remove the others.");
   }
-  for (const ExportedFile& dose : of_modality(files, "RTDOSE")) {
-    if (dose.plan_uid == plan.uid && (found.dose.empty() || dose.is_of_whole_plan)) found.dose = dose.path;
-  }
+  found.doses = of_modality(files, "RTDOSE");
+  std::erase_if(found.doses, [&](const ExportedFile& dose) { return dose.plan_uid != plan.uid; });
+  std::ranges::stable_sort(found.doses, {},
+                           [](const ExportedFile& dose) { return dose.summation != "PLAN"; });
   find_ct(
       files,
       frame.empty() && !found.structures.empty() ? found.structures.front().frame_of_reference_uid : frame,
       folder, found);
   return found;
+}
+
+/// The names of the structures of one role that enclose something, in quotes.
+std::vector<std::string> names_in_role(const PlanExport& found, StructureRole role,
+                                       std::span<const double> but_numbers = {}) {
+  std::vector<std::string> names;
+  for (const Structure& structure : found.structures) {
+    if (structure.role == role && !structure.contours.empty() &&
+        std::ranges::count(but_numbers, structure.number) == 0)
+      names.push_back(as_json_text(structure.name));
+  }
+  return names;
 }
 
 class ConfigurationText {
@@ -235,8 +250,9 @@ class ConfigurationText {
 
   [[nodiscard]] std::string grid() const {
     constexpr double kVoxelCm = 0.25;
-    if (!found_->dose.empty())
-      return fmt::format("  \"grid\": {{\"like\": {}}},  // the planned dose's voxels\n", path(found_->dose));
+    if (!found_->doses.empty())
+      return fmt::format("  \"grid\": {{\"like\": {}}},  // the planned dose's voxels\n",
+                         path(found_->doses.front().path));
     std::string keys = fmt::format(R"("voxel_cm": [{0}, {0}, {0}])", kVoxelCm);
     if (found_->ct.empty()) {
       constexpr double kMarginCm = 1;
@@ -256,29 +272,25 @@ class ConfigurationText {
     return "  \"grid\": {" + keys + "},\n";
   }
 
-  [[nodiscard]] std::string shape(const Structure& structure, std::string_view keys) const {
-    return fmt::format(R"({{"structure_set": {}, "structure": {}, {}}})", path(found_->structure_set),
-                       as_json_text(structure.name), keys);
+  [[nodiscard]] std::string shape(std::string_view names, std::string_view keys) const {
+    return fmt::format(R"({{"structure_set": {}, "structure": {}, {}}})", path(found_->structure_set), names,
+                       keys);
   }
 
   [[nodiscard]] std::string phantom(std::span<const double> boluses) const {
-    const Structure* outline = nullptr;
+    const std::vector<std::string> outlines = names_in_role(*found_, StructureRole::kOutline);
+    const std::vector<std::string> unused = names_in_role(*found_, StructureRole::kBolus, boluses);
     bool has_scanned_support = false;  // Its matter is what the CT shows.
     std::vector<std::string> shapes;
-    std::vector<std::string> unused;
     for (const Structure& structure : found_->structures) {
       if (structure.contours.empty()) continue;
       const StatedMatter& matter = structure.matter;
       const bool is_stated = matter.mass_density || matter.electron_density || matter.stopping_power;
-      if (structure.role == StructureRole::kOutline) outline = &structure;
       if (structure.role == StructureRole::kSupport || structure.role == StructureRole::kFixation)
         has_scanned_support = has_scanned_support || !is_stated;
-      if (structure.role != StructureRole::kBolus) continue;
-      if (std::ranges::count(boluses, structure.number) == 0) {
-        unused.push_back(as_json_text(structure.name));
-      } else if (!is_stated) {
-        shapes.push_back(shape(structure, R"("material": "water")"));
-      }
+      if (structure.role == StructureRole::kBolus && !is_stated &&
+          std::ranges::count(boluses, structure.number) > 0)
+        shapes.push_back(shape(as_json_text(structure.name), R"("material": "water")"));
     }
     std::string text;
     if (!found_->ct.empty()) {
@@ -286,13 +298,17 @@ class ConfigurationText {
              "\n";
       text += fmt::format("    \"ct\": {}", path(found_->ct));
       if (!found_->series.empty()) text += fmt::format(",\n    \"series\": {}", as_json_text(found_->series));
-      if (outline != nullptr && !has_scanned_support)
-        shapes.insert(shapes.begin(), shape(*outline, R"("invert": true, "material": "air")"));
-    } else if (outline != nullptr) {
+      if (!outlines.empty() && !has_scanned_support) {
+        const std::string names =
+            outlines.size() == 1 ? outlines.front() : fmt::format("[{}]", fmt::join(outlines, ", "));
+        shapes.insert(shapes.begin(), shape(names, R"("invert": true, "material": "air")"));
+      }
+    } else if (!outlines.empty()) {
       text =
           "    // The export has no CT, so the patient is water. Add shapes for lung and bone.\n    "
           "\"fill\": \"air\"";
-      shapes.insert(shapes.begin(), shape(*outline, R"("material": "water")"));
+      for (const std::string& name : outlines | std::views::reverse)
+        shapes.insert(shapes.begin(), shape(name, R"("material": "water")"));
     } else {
       throw InputError(found_->plan,
                        "the export has no CT and no outline of the patient. Export the CT too.");
@@ -348,6 +364,36 @@ void describe_implant(const PlanExport& found, const PlannedImplant& implant, Te
   report.row("Source", "{}", printable(implant.sources[implant.channels.front().source].description));
 }
 
+void note_structures(const PlanExport& found, std::span<const double> boluses, const JobHooks& hooks) {
+  if (const auto outlines = names_in_role(found, StructureRole::kOutline); outlines.size() > 1) {
+    hooks.note(
+        fmt::format("{}: it has several outlines, {}, and the patient is all that lies in any of them. If "
+                    "one is outdated, "
+                    R"(remove it from "shapes".)",
+                    found.structure_set, fmt::join(outlines, ", ")));
+  }
+  if (const auto unused = names_in_role(found, StructureRole::kBolus, boluses); !unused.empty()) {
+    hooks.note(
+        fmt::format("{}: these boluses are left out, since the plan does not refer to them: {}. If one is in "
+                    "place during "
+                    R"(treatment, add it to "shapes".)",
+                    found.structure_set, fmt::join(unused, ", ")));
+  }
+}
+
+void describe_doses(std::span<const ExportedFile> doses, TextReport& report) {
+  if (doses.empty() || doses.front().summation == "PLAN") {
+    report.row("Planned dose", "{}", doses.empty() ? "none" : doses.front().path);
+    return;
+  }
+  report.row("Planned dose", "none is labelled as that of the whole plan");
+  for (const ExportedFile& dose : doses)
+    report.row("", "{}: summation type {}{}", dose.path, printable(dose.summation),
+               dose.beams.empty() ? "" : ", of beam " + dose.beams);
+  if (!doses.front().beams.empty())
+    report.row("", R"(to compare with one, run its "beams" alone; or export the plan's total dose)");
+}
+
 }  // namespace
 
 std::string init_configuration(const std::string& folder, const InitRequest& request, const JobHooks& hooks) {
@@ -370,6 +416,7 @@ std::string init_configuration(const std::string& folder, const InitRequest& req
     hooks.note(found.structure_set +
                ": the plan names another structure set on the same CT. Check that "
                "this one has the same outline and overrides.");
+  note_structures(found, boluses, hooks);
   TextReport report;
   if (plan.implant) {
     describe_implant(found, *plan.implant, report);
@@ -380,7 +427,7 @@ std::string init_configuration(const std::string& folder, const InitRequest& req
       plan.implant ? "none, so all is water" : "none, so the outline is filled with water";
   report.row("CT", "{}", found.ct.empty() ? no_ct : found.ct);
   report.row("Structures", "{}", found.structure_set.empty() ? "none" : found.structure_set);
-  report.row("Planned dose", "{}", found.dose.empty() ? "none" : found.dose);
+  describe_doses(found.doses, report);
   report.row(plan.implant ? "Model" : "Machine", "{}{}", machine,
              is_built_in_machine(machine) ? ", which is generic" : "");
   // The file is written first, since most refusals are mended by editing it.

@@ -190,7 +190,7 @@ std::vector<std::string> verdict_reasons(const ComparedDoses& compared) {
   if (const auto& high = comparison.high_dose; high && high->verdict != Verdict::kAgree) {
     reasons.insert(
         reasons.begin(),
-        fmt::format("the high dose is {:.2f}% too {}, and only {} of its points pass; {:.2f}% is allowed, or "
+        fmt::format("the high dose is {:.2f}% too {}, and {} of its points pass; {:.2f}% is allowed, or "
                     "{:.2f}% with noise",
                     100 * std::abs(high->ratio - 1), high->ratio < 1 ? "low" : "high",
                     format_pass_rate(high->passing_share), 100 * high->passing_deviation,

@@ -265,6 +265,16 @@ struct PointSums {
     kBendX,
     kBendY,
     kBendZ,
+    kAlongShiftX,  // The difference times the change on a shift.
+    kAlongShiftY,
+    kAlongShiftZ,
+    kShiftSquaredX,
+    kShiftSquaredY,
+    kShiftSquaredZ,
+    kSlope,  // The size of the change on a shift, over the dose.
+    kSlopeTimesRatio,
+    kSlopeSquared,
+    kRatio,  // The difference over the dose.
     kCount
   };
   std::array<double, kCount> sums{};
@@ -308,6 +318,15 @@ struct PointSums {
     for (std::size_t i = 0; i < 3; ++i) {
       sums[kShiftX + i] += point.change_on_shift[i];
       sums[kBendX + i] += point.bend_on_shift[i];
+      sums[kAlongShiftX + i] += point.difference * point.change_on_shift[i];
+      sums[kShiftSquaredX + i] += squared(point.change_on_shift[i]);
+    }
+    if (point.reference > 0) {
+      const double slope = points::length(point.change_on_shift) / point.reference;
+      sums[kSlope] += slope;
+      sums[kSlopeSquared] += squared(slope);
+      sums[kSlopeTimesRatio] += slope * point.difference / point.reference;
+      sums[kRatio] += point.difference / point.reference;
     }
     sums[kInexact] += point.has_exact_error ? 0 : 1;
     if (point.standard_error == 0) return;
@@ -434,24 +453,54 @@ void give_verdict(Comparison& comparison, const PointSums& points, const Criteri
   }
 }
 
-/// A shift in any direction lowers the mean of a peak, and that of a sealed source's by much. The limit
-/// allows for that, so it is strict only where the high dose is wide against the distance criterion.
+/// A shift in any direction lowers the mean of a peak, and that of a sealed source's by much. Returns how
+/// much of a change in the mean the shift that the doses show can explain. It is fitted along each axis by
+/// least squares, and doubled, since noise and coarse voxels hide part of it, but never over the distance
+/// criterion.
+double explained_by_shift(const PointSums& points) {
+  using enum PointSums::Sum;
+  constexpr double kMargin = 2;
+  const auto& sums = points.sums;
+  Point slopes{};
+  double bend = 0;
+  double most_bend = 0;
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (sums[kShiftSquaredX + i] <= 0) continue;
+    const double share = std::min(1.0, kMargin * std::abs(sums[kAlongShiftX + i]) / sums[kShiftSquaredX + i]);
+    slopes[i] = share * sums[kShiftX + i];
+    bend += squared(share) * std::abs(sums[kBendX + i]);
+    most_bend = std::max(most_bend, std::abs(sums[kBendX + i]));
+  }
+  return (std::hypot(slopes[0], slopes[1], slopes[2]) + std::min(bend, most_bend)) / sums[kPoints];
+}
+
+/// Where the dose is steep, gamma finds a match for a wrong level as it does for an edge that has moved. But
+/// an edge's differences go with the slope. Returns the relative difference at a slope of 0, by least
+/// squares.
+double difference_of_level(const PointSums& points) {
+  using enum PointSums::Sum;
+  const double variance = points.mean(kSlopeSquared) - squared(points.mean(kSlope));
+  if (variance < kRounding) return 0;
+  const double covariance = points.mean(kSlopeTimesRatio) - points.mean(kSlope) * points.mean(kRatio);
+  return points.mean(kRatio) - covariance / variance * points.mean(kSlope);
+}
+
 std::optional<HighDose> judge_high_dose(const PointSums& points, const Scales& scales,
                                         const Criteria& criteria) {
   using enum PointSums::Sum;
   if (points.sums[kReference] <= 0) return std::nullopt;
   const double reference = points.mean(kReference);
-  const double bend =
-      std::max({std::abs(points.mean(kBendX)), std::abs(points.mean(kBendY)), std::abs(points.mean(kBendZ))});
   HighDose high{.points = static_cast<std::size_t>(points.sums[kPoints]),
                 .least_dose = scales.least_high_dose * scales.reference_dose,
                 .ratio = 1 + points.mean(kDifference) / reference,
                 .passing_share = points.mean(kPassing)};
   high.passing_deviation = std::max(points.mean(kTolerance) / reference, criteria.dose_share) +
-                           (points.mean_change_on_shift() + bend) / reference;
+                           explained_by_shift(points) / reference;
   high.allowed_deviation = high.passing_deviation + kAgreeingSigmas * points.mean_error() / reference;
   const double deviation = std::abs(high.ratio - 1) - kRounding;
-  if (high.passing_share < criteria.pass_rate && deviation > high.passing_deviation)
+  const double level = difference_of_level(points) * (high.ratio < 1 ? -1 : 1);
+  if ((high.passing_share < criteria.pass_rate || level > high.passing_deviation) &&
+      deviation > high.passing_deviation)
     high.verdict = deviation > high.allowed_deviation ? Verdict::kDisagree : Verdict::kTooNoisy;
   return high;
 }

@@ -75,7 +75,7 @@ struct HighDose {
   double passing_share = 0;
   double passing_deviation = 0;  ///< How far the ratio may be from 1.
   double allowed_deviation = 0;  ///< The same, plus statistics.
-  /// They agree if either the share or the ratio does.
+  /// They agree if the ratio does, or if the share does and only the edge has moved.
   Verdict verdict = Verdict::kAgree;
 };
 

@@ -91,6 +91,8 @@ struct DoseLabels {
   std::string frame_of_reference_uid{};
   std::string format{};    ///< Such as "RT Dose".
   std::string quantity{};  ///< Such as "dose to medium" or "kerma".
+  std::string plan_uid{};
+  std::string beams{};  ///< Their numbers, with spaces between them, if it is the dose of only some.
 };
 
 /// A dose of any origin, as `compare` takes it.

@@ -49,6 +49,7 @@ class BadBeamData(CommissionTest):
             ({"GANTRY": 45}, "oblique"),
             ({"SSD": 100}, "ssd_cm"),
             ({"COLL_ANGLE": 45}, "collimator angle"),
+            ({"SSD": 900, "REF_FIELD_DEFINED": "WATER_SURFACE"}, "10 cm or 11.1 cm"),
         ):
             (self.folder / "a.mcc").write_text(mcc(**change))
             self.refuses(COMMAND, "a.mcc", part)
@@ -104,6 +105,13 @@ class Commission(CommissionTest):
         self.assertRegex(summary, r"(?s)not fixed.*focal spot.*leaf_transmission")
         (beam,) = machines[0]["beams"].values()
         self.assertEqual((beam["leaf_gap_cm"], beam["generic"]), (0.03, False))
+
+    def test_a_field_at_the_surface_is_projected_and_an_offset_is_named(self):
+        header = {"FIELD_INPLANE": 98, "FIELD_CROSSPLANE": 98, "SCAN_OFFAXIS_INPLANE": 20}
+        (self.folder / "a.mcc").write_text(mcc(SSD=980, REF_FIELD_DEFINED="WATER_SURFACE", **header))
+        self.write({"scans": [{"file": "a.mcc", "field_at": "surface"}]})
+        summary = self.voxdose(*COMMAND, "--histories", 3000, "--device", "cpu").stdout
+        self.assertIn("a depth dose, 2 cm off the axis (field 10 x 10 cm", summary)
 
     def test_data_that_no_such_beam_can_have_gives_no_machine(self):
         (self.folder / "a.mcc").write_text(mcc(ENERGY=""))

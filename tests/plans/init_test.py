@@ -56,6 +56,62 @@ class Init(PlanTest):
         shutil.rmtree(self.export_folder / "CT")
         self.assertAlmostEqual(self.mass_g(), 1100, delta=15)
 
+    def add_structures(self, **shapes):
+        """Each is its type and its contours."""
+        path = self.export_folder / "RS.dcm"
+        dicom.write_structure_set(path, self.study, {name: each[1] for name, each in shapes.items()})
+        file = pydicom.dcmread(path)
+        for observation, (role, _) in zip(file.RTROIObservationsSequence, shapes.values(), strict=True):
+            observation.RTROIInterpretedType = role
+        file.save_as(path)
+
+    def init(self, status=0):
+        return self.voxdose("init", self.export_folder, "-o", "plan.json", "--overwrite", status=status)
+
+    def test_the_patient_is_all_that_any_outline_holds(self):
+        self.add_structures(
+            Left=("EXTERNAL", prism((-50, -50), (-10, 50))),
+            Old=("EXTERNAL", prism((-30, -50), (0, 0))),
+            Right=("EXTERNAL", prism((20, -50), (50, 50))),
+        )
+        self.export_plan(static_beam())
+        self.assertIn('several outlines, "Left", "Old", "Right"', self.init().stderr)
+        self.assertAlmostEqual(self.mass_g(), 400 + 50 + 300, delta=10)
+        shutil.rmtree(self.export_folder / "CT")
+        self.assertAlmostEqual(self.mass_g(), 400 + 50 + 300, delta=10)
+
+    def test_an_unused_bolus_is_named(self):
+        self.export_plan(static_beam())
+        self.assertRegex(self.init().stderr, 'boluses are left out.*"Bolus"')
+
+    def test_a_ct_that_ends_too_soon(self):
+        def aim(z_mm):
+            self.export_plan(static_beam(IsocenterPosition=[0, 0, z_mm]))
+
+        aim(0)
+        self.assertNotIn("beyond", self.init().stderr)
+        for path in (self.export_folder / "CT").iterdir():
+            if pydicom.dcmread(path).ImagePositionPatient[2] > 20:
+                path.unlink()
+        aim(-20)
+        self.assertIn('parts of "Body" lie beyond it', self.init().stderr)
+        aim(10)
+        self.assertRegex(self.init(status=2).stderr, 'parts of "Body" that lie beyond the CT.*"cropping"')
+        (self.export_folder / "RS.dcm").unlink()
+        self.assertIn("beams pass beyond its ends", self.init().stderr)
+        aim(30)
+        self.assertIn("isocentre, at z = 3 cm, lies beyond the CT", self.init(status=2).stderr)
+
+    def test_doses_of_single_beams_are_not_called_the_plans(self):
+        self.write(static_beam(), static_beam(2), study=self.study)
+        shutil.copy(self.folder / "RP.dcm", self.export_folder)
+        for number in (1, 2):
+            self.simulate("--histories", 100, **self.keys(beams=[number]))
+            dose = pydicom.dcmread(self.export("RD.dcm"))
+            dose.Manufacturer = "Planner"
+            dose.save_as(self.export_folder / f"RD{number}.dcm")
+        self.assertRegex(self.init().stdout, r"(?s)Planned dose +none.*RD1.* of beam 1.*RD2.* of beam 2")
+
     def test_our_own_export_is_not_the_planned_dose(self):
         self.export_plan(static_beam())
         self.mass_g()

@@ -171,6 +171,34 @@ class Course(PlanTest):
         self.simulate(**self.keys(fractions=3))
         self.assertIn("linked to no plan", self.voxdose("export", "dose.h5", "-o", "x.dcm").stderr)
 
+    def test_compare_tells_the_doses_of_other_plans_and_beams(self):
+        def run(name, **source):
+            self.simulate("--histories", 300, **self.keys(**source))
+            self.export(f"{name}.dcm")
+            (self.folder / "dose.h5").rename(self.folder / f"{name}.h5")
+
+        self.write(static_beam(), static_beam(2), groups=[plan.fraction_group(1, 5, {1: 100, 2: 100})])
+        run("all")
+        run("first", beams=[1])
+        run("second", beams=[2])
+        run("once", fractions=1)
+        self.refuses(["compare", "first.h5", "second.dcm"], "of beam 1, and second.dcm that of beam 2")
+        self.refuses(["compare", "all.h5", "first.dcm"], "all beams", "--scale")
+        self.refuses(["compare", "all.dcm", "first.h5"], "all beams")
+        self.refuses(["compare", "once.h5", "all.dcm"], "one fraction")
+        for name in ("all", "first", "once"):
+            self.assertNotIn("is the dose of", self.voxdose("compare", f"{name}.h5", f"{name}.dcm").stderr)
+        self.assertIn("that of beam 2", self.voxdose("compare", "first.dcm", "second.dcm").stderr)
+        self.assertIn(
+            "that of beam 2", self.voxdose("compare", "first.h5", "second.dcm", "--scale", 1).stderr
+        )
+        other = pydicom.dcmread(self.folder / "all.dcm")
+        other.ReferencedRTPlanSequence[0].ReferencedSOPInstanceUID = "1.2.3"
+        other.save_as(self.folder / "other.dcm")
+        self.refuses(["compare", "all.h5", "other.dcm"], "another, 1.2.3")
+        self.voxdose("export", "all.h5", "-o", "unlinked.dcm", "--scale", 1)
+        self.assertNotIn("is the dose of", self.voxdose("compare", "all.h5", "unlinked.dcm").stderr)
+
     def test_control_points_are_columns_that_add_up_to_the_plan(self):
         points = [
             control_point(0, positions(**SQUARE)),
@@ -267,6 +295,24 @@ class Refusals(PlanTest):
         self.refuses_plan('no beam "4X"')
         self.write(static_beam(), groups=[plan.fraction_group(1, 1, {1: ""})])
         self.refuses_plan("no monitor units")
+
+    def test_a_field_of_jaws_needs_a_machine_with_them(self):
+        self.write(static_beam())
+        self.refuses(["check", self.configure(**self.keys(machine="elekta-agility"))], "has no x jaws")
+
+    def test_a_beam_that_seems_unflattened_must_say_so(self):
+        named, fast, stated = static_beam(), static_beam(DoseRateSet=1400), static_beam(2, DoseRateSet=600)
+        named.BeamName = "6FFF"
+        stated.PrimaryFluenceModeSequence = [item(FluenceMode="STANDARD")]
+        for beam, sign in ((named, '"6FFF"'), (fast, "1400 MU/min")):
+            self.write(beam, stated)
+            self.refuses(["check", self.configure(**self.keys())], sign, "flattening_filter")
+            for has_filter in (True, False):
+                notes = self.voxdose(
+                    "check", self.configure(**self.keys(flattening_filter=has_filter))
+                ).stderr
+                self.assertIn("6X is a generic", notes)
+                self.assertEqual("6FFF is a generic" in notes, not has_filter)
 
     def test_a_machine_takes_what_it_does_not_say_from_its_base(self):
         self.write(static_beam())

@@ -154,6 +154,27 @@ class HighDose(CompareTest):
             self.verdict(self.result(dose, 0.015), planned, *self.CRITERIA, status=AGREE)
         self.verdict(self.result(self.plan(), 0.2), planned, *self.CRITERIA, status=TOO_NOISY)
 
+    def test_a_target_that_is_only_too_high_or_low_has_no_allowance_for_a_shift(self) -> None:
+        for radius_mm in (8, 20):
+            planned = self.save_image("plan.nii", self.plan(radius_mm), BATH)
+            for factor in (0.955, 1.045):
+                files = self.result(factor * self.plan(radius_mm), 0.003), planned
+                self.verdict(*files, *self.CRITERIA, status=DISAGREE)
+
+    def test_a_sharp_peak_may_be_shifted(self) -> None:
+        def peaks(shift_mm: float) -> list:
+            x, y, z = centres_mm(BATH) - 1.25
+            x = x - shift_mm
+            bragg = np.where(x < 0, 20 + 40 * np.exp(-((x / 6) ** 2)), 60 * np.exp(-((x / 4) ** 2)))
+            squared = x**2 + y**2 + z**2
+            return [bragg * (y**2 + z**2 < 900), 60 * np.exp(-squared / 50), 6000 / np.maximum(squared, 4)]
+
+        for shift_mm in (-1.8, 0.9, 1.8):
+            for planned, shifted in zip(peaks(0), peaks(shift_mm), strict=True):
+                files = self.save_image("a.nii", shifted, BATH), self.save_image("b.nii", planned, BATH)
+                reply = self.verdict(*files, *self.CRITERIA, status=AGREE)["high_dose"]
+                self.assertLess(abs(reply["ratio"] - 1), reply["passing_deviation"])
+
     def test_the_voxel_of_a_source_does_not_decide(self) -> None:
         squared = ((centres_mm(BATH) - 1.25) ** 2).sum(axis=0)
         one, other = (

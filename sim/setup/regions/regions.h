@@ -30,6 +30,7 @@ struct RegionEntry {
   std::string where = "/regions";  ///< What messages call it.
   /// It came with a whole structure set. What would refuse a region that the user named then gives a note.
   bool is_unasked = false;
+  bool is_of_patient = false;  ///< A structure that is no bolus, support or fixation.
 };
 
 /// Returns the shapes of the regions that are given as shapes.
