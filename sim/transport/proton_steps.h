@@ -49,8 +49,16 @@ HOST_DEVICE void step_in(History& h, Place place) {
   const ProtonSlowing here =
       model.protons.slowing(place.material(), greater(p.energy_mev, ProtonGrid::node(0)));
   const RandomWords words = h.rng.words();
-  const float to_collision = p.to_collision / greater(here.interval.collisions_cm2_g, 1e-7f);
   float longest = greater(kProtonStepShare * here.range_g_cm2, kLeastProtonStepGCm2);
+  float collisions_cm2_g = here.interval.collisions_cm2_g;
+  if constexpr (Place::kHasLongSteps) {
+    // The cross section grows as the proton slows, so it is taken half-way.
+    const float half_g_cm2 = 0.5f * lesser(longest, place.path_ahead().length_cm() * density);
+    const float half_way_mev =
+        greater(here.energy_mev - half_g_cm2 * here.stopping_mev_cm2_g, ProtonGrid::node(0));
+    collisions_cm2_g = model.protons.slowing(place.material(), half_way_mev).interval.collisions_cm2_g;
+  }
+  const float to_collision = p.to_collision / greater(collisions_cm2_g, 1e-7f);
   [[maybe_unused]] float threshold_mev = kFar;
   if constexpr (Place::kFollowsKnockOns) {
     threshold_mev = place.knock_on_threshold_mev();
@@ -126,7 +134,7 @@ HOST_DEVICE void step_in(History& h, Place place) {
     return;
   }
 
-  p.to_collision = greater(0, p.to_collision - thickness * here.interval.collisions_cm2_g);
+  p.to_collision = greater(0, p.to_collision - thickness * collisions_cm2_g);
   if (to_face <= limit) return place.finish(path);
   p.position = path.at(thickness / density);
   if (to_collision <= longest) h.action = ProtonAction::kCollide;
