@@ -21,7 +21,7 @@ HOST_DEVICE void knock_on(History& h, const Vertex& at, uint32_t medium, float t
       deflected(p.direction, knock_on_one_minus_cos(before_mev, delta_mev), opposite_turn(turn));
   p.energy_mev -= delta_mev;
   p.direction = deflected(p.direction, knock_on_one_minus_cos(before_mev, p.energy_mev), turn);
-  const Kind kind = Mode::kMayConvert && p.kind != Kind::kPositron ? p.kind : Kind::kElectron;
+  const Kind kind = Mode::kHasExtras && p.kind != Kind::kPositron ? p.kind : Kind::kElectron;
   const float local_mev = emit_electron(h, at, kind, direction, delta_mev, h.rng.words());
   if (local_mev == 0) return;
   const float factor = charged_factor<Mode>(h.model, at.cell, medium, kind, local_mev, 1.f);

@@ -9,6 +9,17 @@
 
 namespace voxdose {
 
+template <class Mode>
+HOST_DEVICE bool converts(const ModelView& model) {
+  return Mode::kMayConvert && (!Mode::kHasExtras || model.conversion.is_on);
+}
+
+/// Whether electrons that are followed take their photon's ratio of kermas. That counts among the extras.
+template <class Mode>
+HOST_DEVICE bool electrons_convert_by_absorption(const ModelView& model) {
+  return Mode::kHasExtras && model.conversion.by_absorption;
+}
+
 /// Returns the mean ratio of stopping powers while a particle loses the share `lost` of its energy. The ratio
 /// is nearly linear in log E, so over a whole track its mean is its value at E / e.
 template <class F>
@@ -31,19 +42,19 @@ HOST_DEVICE F absorption_ratio(const ModelView& model, Like<F, uint32_t> materia
 /// depends on that, so that the dose is the same whether it is followed or deposits on the spot.
 template <class Mode, class F>
 HOST_DEVICE Like<F, Kind> electron_of(const ModelView& model, F photon_mev) {
-  return Mode::kMayConvert && model.conversion.by_absorption ? as<Kind>(bits_of(photon_mev))
-                                                             : Like<F, Kind>{Kind::kElectron};
+  return electrons_convert_by_absorption<Mode>(model) ? as<Kind>(bits_of(photon_mev))
+                                                      : Like<F, Kind>{Kind::kElectron};
 }
 
 /// For an electron or positron in this voxel, whose place in the electron tables is `medium`.
 template <class Mode, class F>
 HOST_DEVICE F charged_factor(const ModelView& model, CellOf<F> cell, Like<F, uint32_t> medium,
                              Like<F, Kind> kind, F energy_mev, F lost) {
-  if (!Mode::kMayConvert || !model.conversion.is_on) [[likely]]
+  if (!converts<Mode>(model)) [[likely]]
     return 1;
   const F factor = stopping_ratio(model.conversion.electron_ratios, medium, energy_mev, lost);
   const MaskOf<F> has_photon = as<uint32_t>(kind) > as<uint32_t>(Kind::kElectron);
-  if (!any_lane(has_photon)) return factor;
+  if (!Mode::kHasExtras || !any_lane(has_photon)) return factor;
   const F photon_mev = choose(has_photon, float_from_bits(as<uint32_t>(kind)), PhotonEnergyGrid::node(1));
   return choose(has_photon, absorption_ratio(model, model.voxels.filling(cell).material(), photon_mev),
                 factor);
@@ -53,9 +64,9 @@ HOST_DEVICE F charged_factor(const ModelView& model, CellOf<F> cell, Like<F, uin
 template <class Mode, class F>
 HOST_DEVICE F local_factor(const ModelView& model, CellOf<F> cell, FillingOf<F> filling, F photon_mev,
                            F electron_mev) {
-  if (!Mode::kMayConvert || !model.conversion.is_on) [[likely]]
+  if (!converts<Mode>(model)) [[likely]]
     return 1;
-  if (!Mode::kElectrons || model.conversion.by_absorption)
+  if (!Mode::kElectrons || electrons_convert_by_absorption<Mode>(model))
     return absorption_ratio(model, filling.material(), photon_mev);
   const auto medium = medium_of(model.voxels.matter(cell).medium(), Kind::kElectron);
   return stopping_ratio(model.conversion.electron_ratios, medium, electron_mev, F{1.f});
@@ -63,7 +74,7 @@ HOST_DEVICE F local_factor(const ModelView& model, CellOf<F> cell, FillingOf<F> 
 
 template <class Mode>
 HOST_DEVICE float proton_factor(const ModelView& model, uint32_t material, float energy_mev, float lost) {
-  if (!Mode::kMayConvert || !model.conversion.is_on) [[likely]]
+  if (!converts<Mode>(model)) [[likely]]
     return 1;
   return stopping_ratio(model.conversion.proton_ratios, material, energy_mev, lost);
 }

@@ -43,7 +43,7 @@ struct Mode {
   static constexpr bool kGeneralSources = kWithGeneralSources;
   static constexpr bool kProtons = kWithProtons;
   static constexpr bool kMagnetic = false;
-  /// Whether the code asks the model for `dose_to`.
+  /// Whether it serves `dose_to`. Only with the extras does it ask the model for that.
   static constexpr bool kMayConvert = true;
   /// Whether it asks for a scoring grid, linacs, beamlines and halos.
   static constexpr bool kHasExtras = true;
@@ -68,7 +68,7 @@ struct Lean : Unsealed<Base> {
   static constexpr bool kHasExtras = false;
 };
 
-/// The same for runs with `dose_to` alone.
+/// The same for runs with `dose_to` alone, and for no others.
 template <class Base>
 struct Converting : Lean<Base> {
   static constexpr bool kMayConvert = true;

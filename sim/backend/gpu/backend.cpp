@@ -41,7 +41,9 @@ std::vector<TransportKernel> all_kernels(std::integer_sequence<int, kParts...> /
 TransportKernel kernel_for(ModeFlags mode, Scoring needed, unsigned features) {
   std::vector<TransportKernel> kernels = all_kernels(std::make_integer_sequence<int, kKernelParts>());
   std::erase_if(kernels, [&](const TransportKernel& row) {
-    return row.mode != mode || row.scoring < needed || (row.features & features) != features;
+    const bool serves =
+        row.features == kConversion ? features == kConversion : (row.features & features) == features;
+    return row.mode != mode || row.scoring < needed || !serves;
   });
   if (kernels.empty()) throw std::logic_error("no kernel is compiled for this mode");
   return std::ranges::min(kernels, {},
@@ -50,8 +52,10 @@ TransportKernel kernel_for(ModeFlags mode, Scoring needed, unsigned features) {
 
 unsigned features_for(const Model& model) {
   const Problem& problem = model.problem();
+  const bool keeps_photon_energies =
+      problem.dose_to && problem.physics.electron_transport && converts_by_absorption(problem);
   return (problem.dose_to ? kConversion : 0) |
-         (problem.scoring || model.sources().need_extras() ? kExtras : 0) |
+         (problem.scoring || keeps_photon_energies || model.sources().need_extras() ? kExtras : 0) |
          (model.sources().has_capsules() ? kCapsules : 0);
 }
 
