@@ -16,7 +16,9 @@ namespace {
 using namespace points;
 
 constexpr double kStrengthThresholdMev = 0.005;
-constexpr int kPointsPerBin = 4;
+constexpr int kLeastPointsPerBin = 4;
+/// Behind a filter, the kerma of a wide bin is far from linear in the energy.
+constexpr double kWidestShareOfEnergy = 0.02;
 constexpr int kPointsInSpread = 16;
 /// This many angles put the edge of a helical scan's beam within 0.1% of its width, up to 1000 turns at a
 /// pitch of 1.
@@ -43,12 +45,15 @@ void add_lines(const Radiation& radiation, std::vector<Line>& lines) {
   double total = 0;
   for (const SpectrumBin& bin : spectrum.bins) {
     const bool has_spread = spectrum.sigma_mev > 0;
-    const int count = has_spread ? kPointsInSpread : kPointsPerBin;
+    const auto in_bin =
+        static_cast<int>((bin.high_mev - bin.low_mev) / (kWidestShareOfEnergy * bin.high_mev));
+    const int count = has_spread ? kPointsInSpread : std::max(kLeastPointsPerBin, in_bin);
     for (int i = 0; i < count; ++i) {
       const double part = (i + 0.5) / count;
       const double sigmas = has_spread ? kSpreadCutSigmas * (2 * part - 1) : 0;
       const double energy_mev = std::lerp(bin.low_mev, bin.high_mev, part) + sigmas * spectrum.sigma_mev;
-      lines.push_back({std::max(energy_mev, kMinEnergyMev), bin.weight * std::exp(-sigmas * sigmas / 2)});
+      lines.push_back(
+          {std::max(energy_mev, kMinEnergyMev), bin.weight / count * std::exp(-sigmas * sigmas / 2)});
       total += lines.back().photons;
     }
   }

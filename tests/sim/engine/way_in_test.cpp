@@ -21,11 +21,8 @@ PhysicsSettings physics(bool electron_transport) {
   return settings;
 }
 
-/// Air so dense that most photons score in it, and so thin that few collide.
 Phantom chamber(std::array<int, 3> shape, Point voxel_cm) {
-  Phantom phantom = make_phantom(shape, voxel_cm, {"air"}, [](int, int, int) { return 0; });
-  std::ranges::fill(phantom.density_g_cm3, 0.05F);
-  return phantom;
+  return make_phantom(shape, voxel_cm, {"air"}, [](int, int, int) { return 0; });
 }
 
 class WayIn : public OnDevice {};
@@ -63,7 +60,7 @@ TEST_P(WayIn, AirKermaByQuadratureIsThatOfTransport) {
   EXPECT_LT(sums.standard_error_mev(0), 0.01 * sums.mean_mev(0));
   const double gy_per_mev = 1.602176634e-10 / problem.phantom.density_g_cm3[0];
   EXPECT_NEAR(sums.mean_mev(0) * gy_per_mev, quadrature_gy,
-              0.005 * quadrature_gy + 4 * sums.standard_error_mev(0) * gy_per_mev);
+              0.002 * quadrature_gy + 4 * sums.standard_error_mev(0) * gy_per_mev);
 }
 
 struct Approach {
