@@ -146,6 +146,7 @@ void link_plan(const RtPlan& plan, std::span<const PlannedBeam* const> chosen,
   treatment.plan_uid = plan.uid;
   treatment.beams = has_all_beams ? "" : fmt::format("{}", fmt::join(numbers, " "));
   treatment.is_one_fraction = !is_whole_course;
+  treatment.beam_count = static_cast<std::uint32_t>(chosen.size());
 }
 
 }  // namespace

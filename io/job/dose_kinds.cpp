@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <set>
@@ -58,6 +59,7 @@ struct PlanPart {
   std::string plan_uid;
   std::optional<bool> has_all_beams{};
   std::set<std::string> beams{};
+  std::size_t beam_count = 0;  ///< 0 if it is not known.
   std::optional<bool> is_one_of_many_fractions{};
 
   explicit PlanPart(const DoseFile& dose)
@@ -69,9 +71,11 @@ struct PlanPart {
     }
     if (dose.record && !plan_uid.empty()) {
       has_all_beams = beams.empty();
+      beam_count = dose.record->treatment.beam_count;
       is_one_of_many_fractions = dose.record->treatment.is_one_fraction;
     } else if (summation.starts_with("BEAM") || summation.starts_with("CONTROL_POINT")) {
       has_all_beams = false;
+      if (summation.starts_with("BEAM")) beam_count = std::max<std::size_t>(beams.size(), 1);
     } else if (summation == "PLAN" || summation == "FRACTION_SESSION") {
       has_all_beams = true;
     }
@@ -99,7 +103,9 @@ std::string difference_in_plan(const ComparisonDetails& details, const CompareJo
   };
   if (!one.plan_uid.empty() && !other.plan_uid.empty() && one.plan_uid != other.plan_uid)
     return against("the plan " + printable(one.plan_uid), "another, " + printable(other.plan_uid));
-  if (differ(one.has_all_beams, other.has_all_beams) ||
+  // The dose of a plan's only beam is that of the plan.
+  const bool has_as_many = one.beam_count != 0 && one.beam_count == other.beam_count;
+  if ((differ(one.has_all_beams, other.has_all_beams) && !has_as_many) ||
       (!one.beams.empty() && !other.beams.empty() && one.beams != other.beams))
     return against(one.describe_beams(), other.describe_beams());
   // The one session of a plan with a single fraction is its whole course.

@@ -129,9 +129,12 @@ RunRecord read_record(const H5::Group& root) {
   if (record.dose_to != kDoseToMedium)
     record.converts_by_absorption = read_number<std::uint8_t>(root, "converts_by_absorption") != 0;
   if (root.attrExists("machine")) {
-    record.treatment = {read_text(root, "machine"), read_number<std::uint8_t>(root, "generic_machine") != 0,
-                        read_text(root, "plan_uid"), read_text(root, "plan_beams"),
-                        read_number<std::uint8_t>(root, "plan_one_fraction") != 0};
+    record.treatment = {read_text(root, "machine"),
+                        read_number<std::uint8_t>(root, "generic_machine") != 0,
+                        read_text(root, "plan_uid"),
+                        read_text(root, "plan_beams"),
+                        read_number<std::uint8_t>(root, "plan_one_fraction") != 0,
+                        read_number<std::uint32_t>(root, "plan_beam_count")};
   }
   if (root.attrExists("fractions")) {
     const double fractions = record.treatment.fractions = read_number<double>(root, "fractions");

@@ -44,6 +44,7 @@ void write_record(const H5::Group& root, const Grid& grid, const RunRecord& reco
     write_text(root, "plan_uid", treatment.plan_uid);
     write_text(root, "plan_beams", treatment.beams);
     write_number(root, "plan_one_fraction", static_cast<std::uint8_t>(treatment.is_one_fraction));
+    write_number(root, "plan_beam_count", treatment.beam_count);
   }
   if (record.treatment.fractions > 0) write_number(root, "fractions", record.treatment.fractions);
   if (!record.magnetic_field.empty()) write_text(root, "magnetic_field", record.magnetic_field);

@@ -120,6 +120,7 @@ struct Treatment {
   std::string plan_uid{};
   std::string beams{};  ///< Their numbers, with spaces between them. Empty for all.
   bool is_one_fraction = false;
+  std::uint32_t beam_count = 0;  ///< Of those that were run.
   /// The equal fractions that the dose in Gy is the sum of. 0 if that is not known. It needs no `plan_uid`.
   double fractions = 0;
 

@@ -199,6 +199,16 @@ class Course(PlanTest):
         self.voxdose("export", "all.h5", "-o", "unlinked.dcm", "--scale", 1)
         self.assertNotIn("is the dose of", self.voxdose("compare", "all.h5", "unlinked.dcm").stderr)
 
+        # The dose of a plan's only beam is that of the plan.
+        self.write(static_beam(), groups=[plan.fraction_group(1, 5, {1: 100})])
+        run("only")
+        of_beam = pydicom.dcmread(self.folder / "first.dcm")
+        uid = pydicom.dcmread(self.folder / "RP.dcm").SOPInstanceUID
+        of_beam.ReferencedRTPlanSequence[0].ReferencedSOPInstanceUID = uid
+        of_beam.save_as(self.folder / "of_beam.dcm")
+        compared = self.voxdose("compare", "only.h5", "of_beam.dcm", "--assume-aligned")
+        self.assertNotIn("is the dose of", compared.stderr)
+
     def test_control_points_are_columns_that_add_up_to_the_plan(self):
         points = [
             control_point(0, positions(**SQUARE)),
