@@ -139,7 +139,7 @@ TEST(Scan, WaterTanksFilesHoldSeveral) {
            "$STOM\n<0 0 5 1>\n<0 0 15 2>\n$ENOM\n"}) {
     SCOPED_TRACE(text);
     EXPECT_TRUE(mentions(refusal_of([&] { parse_scan(text, "a"); }),
-                         {"1, along y at 5 cm; 2, a depth dose", "--scan"}));
+                         {"1, along y at 5 cm, 0.25 cm off the axis; 2, a depth dose", "--scan"}));
     const Scan profile = parse_scan(text, "a", 1);
     EXPECT_EQ(profile.in_tank_cm, (Point{0.25, 0, 5}));
     EXPECT_DOUBLE_EQ(profile.points[0].position_cm, -1);

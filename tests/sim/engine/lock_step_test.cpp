@@ -58,8 +58,11 @@ TEST(SamplingPlan, FollowsFromTheProblemAlone) {
   EXPECT_EQ(sampling_of(scanner_problem(true)), Sampling::kLockStep);
   EXPECT_EQ(sampling_of(layered_problem(kPhoton, 6, false, 0.2)), Sampling::kPoints);
   EXPECT_EQ(sampling_of(layered_problem(kPhoton, 0.08, true, 0.2)), Sampling::kPoints);
-  // The same photons' electrons leave voxels of 50 um.
-  EXPECT_EQ(sampling_of(layered_problem(kPhoton, 0.08, true, 0.005)), Sampling::kLockStep);
+  // The same photons' electrons leave voxels of 50 um, but few photons collide in eight of those.
+  Problem fine = layered_problem(kPhoton, 0.08, true, 0.005);
+  EXPECT_EQ(sampling_of(fine), Sampling::kPoints);
+  fine.phantom = make_phantom({8, 8, 400}, {0.005, 0.005, 0.005}, {"water"}, [](int, int, int) { return 0; });
+  EXPECT_EQ(sampling_of(fine), Sampling::kLockStep);
   EXPECT_EQ(sampling_of(layered_problem(kElectron, 6, true, 0.2)), Sampling::kAnalog);
   EXPECT_EQ(Model(layered_problem(kPhoton, 6, true, 0.2)).mode(true).sampling, Sampling::kAnalog);
 

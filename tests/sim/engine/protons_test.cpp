@@ -119,6 +119,26 @@ TEST_P(Protons, LongAndHeavyHistoriesAreSquaredWhole) {
   }
 }
 
+/// On a GPU their knock-on electrons fill the stack, outgrow the log, and run in another order when alone.
+TEST_P(Protons, HistoriesInLungAndAirAreSquaredWhole) {
+  Problem problem{make_phantom({9, 9, 100}, {0.2, 0.2, 0.2}, {"lung", "air"},
+                               [](int, int, int z) { return z % 3 == 0 ? 1 : 0; }),
+                  {beam(ParticleType::kProton, 150, 0.4)},
+                  {}};
+  problem.regions = {region_where("half", 8100, [](std::size_t voxel) { return voxel % 2 == 0; })};
+  const std::vector<Sums> singles = run_batches(problem, options(1, true), 50);
+  const Sums whole = simulate(problem, options(50, true));
+  for (std::size_t voxel = 0; voxel < whole.low.size(); ++voxel) {
+    RegionSums dose;
+    for (const Sums& one : singles) dose += {one.sum(voxel), one.sum(voxel) * one.sum(voxel)};
+    ASSERT_TRUE(dose.sum == whole.sum(voxel) && dose.square == whole.square(voxel)) << voxel;
+  }
+  RegionSums half;
+  for (const Sums& one : singles) half += {one.regions[0].sum, one.regions[0].sum * one.regions[0].sum};
+  EXPECT_TRUE(half.sum == whole.regions[0].sum && half.square == whole.regions[0].square);
+  EXPECT_NEAR(whole.mev_per_history(whole.deposited() + whole.escaped), 150, 1e-3);
+}
+
 TEST_P(Protons, ARegionOfOneVoxelHasThatVoxelsSums) {
   Problem problem = pencil_in_water(100, {3, 3, 40}, {0.3, 0.3, 0.2});
   const std::size_t voxel = 20 * 9 + 4;
