@@ -151,7 +151,7 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
  private:
   /// The electrons are laid out as the protons are, behind those of all histories.
   [[nodiscard]] HOST_DEVICE Waiting<Particle>* electron_place(uint32_t level) const {
-    const auto first = reinterpret_cast<Waiting<Particle>*>(Base::place(model.stack_capacity) - slot_);
+    auto* const first = reinterpret_cast<Waiting<Particle>*>(Base::place(model.stack_capacity) - slot_);
     return first + (level * Base::stride_ + slot_);
   }
 
