@@ -17,11 +17,8 @@ bool has_metal_among_shapes(const PhantomPlan& plan, const MatterImage* image) {
   const auto is_metal = [](double density_g_cm3) { return density_g_cm3 >= kLeastWallStepGCm3; };
   if (std::ranges::any_of(plan.shapes, is_metal, &FilledShape::density_g_cm3)) return true;
   if (image == nullptr) return is_metal(plan.materials.front().density_g_cm3);
-  const std::span densities(image->density_g_cm3);
-  const auto densest = [&](std::size_t first, std::size_t end) {
-    return std::ranges::max(densities.subspan(first, end - first));
-  };
-  return std::ranges::any_of(map_blocks(densities.size(), densest), is_metal);
+  const std::vector<float>& densities = image->density_g_cm3;
+  return is_metal(highest_of(densities.size(), [&](std::size_t voxel) { return densities[voxel]; }));
 }
 
 bool cuts_image(const PhantomPlan& plan) {

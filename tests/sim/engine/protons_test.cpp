@@ -101,6 +101,13 @@ TEST_P(Protons, LetIsWatersStoppingPowerInAnyThinMatter) {
   EXPECT_NEAR(sums.let_kev_um(2), sums.let_kev_um(0), 0.01);
 }
 
+/// Whether a run's sums and squares in a voxel are those of its histories, each run alone.
+bool is_squared_whole(const Sums& whole, const std::vector<Sums>& singles, std::size_t voxel) {
+  RegionSums dose;
+  for (const Sums& one : singles) dose += {one.sum(voxel), one.sum(voxel) * one.sum(voxel)};
+  return dose.sum == whole.sum(voxel) && dose.square == whole.square(voxel);
+}
+
 /// On a GPU the first problem outgrows the level table and then its log, and the second carries its squares.
 TEST_P(Protons, LongAndHeavyHistoriesAreSquaredWhole) {
   for (Problem problem :
@@ -109,9 +116,7 @@ TEST_P(Protons, LongAndHeavyHistoriesAreSquaredWhole) {
     const std::vector<Sums> singles = run_batches(problem, options(1, true), 60);
     const Sums whole = simulate(problem, options(60, true));
     for (std::size_t voxel = 0; voxel < whole.low.size(); ++voxel) {
-      RegionSums dose;
-      for (const Sums& one : singles) dose += {one.sum(voxel), one.sum(voxel) * one.sum(voxel)};
-      ASSERT_TRUE(dose.sum == whole.sum(voxel) && dose.square == whole.square(voxel)) << voxel;
+      ASSERT_TRUE(is_squared_whole(whole, singles, voxel)) << voxel;
       // A replay that scored LET again would count its losses twice.
       ASSERT_TRUE(whole.let.sum(voxel) <= whole.sum(voxel) + 1000) << voxel;
     }
@@ -129,9 +134,7 @@ TEST_P(Protons, HistoriesInLungAndAirAreSquaredWhole) {
   const std::vector<Sums> singles = run_batches(problem, options(1, true), 50);
   const Sums whole = simulate(problem, options(50, true));
   for (std::size_t voxel = 0; voxel < whole.low.size(); ++voxel) {
-    RegionSums dose;
-    for (const Sums& one : singles) dose += {one.sum(voxel), one.sum(voxel) * one.sum(voxel)};
-    ASSERT_TRUE(dose.sum == whole.sum(voxel) && dose.square == whole.square(voxel)) << voxel;
+    ASSERT_TRUE(is_squared_whole(whole, singles, voxel)) << voxel;
   }
   RegionSums half;
   for (const Sums& one : singles) half += {one.regions[0].sum, one.regions[0].sum * one.regions[0].sum};
