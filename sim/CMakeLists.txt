@@ -16,22 +16,22 @@ add_library(voxdose_sim STATIC)
 add_library(voxdose::sim ALIAS voxdose_sim)
 # First, as they take the longest. ISO mode would leave fused multiply-adds off.
 set(transport_flags -ffp-contract=fast -fno-trapping-math)
-voxdose_sim_in_parts(backend/cpu/worker.cpp 4 ${transport_flags})
 
 # A part for each VectorSet. The sanitizers would take minutes over the wide ones.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT VOXDOSE_SANITIZE)
-  voxdose_sim_in_parts(backend/cpu/copies.cpp 3 ${transport_flags} -O2 -Wno-psabi)
+  voxdose_sim_in_parts(backend/cpu/lanes.cpp 3 ${transport_flags} -O2 -Wno-psabi)
   set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c -maes -mpclmul)
-  set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/part_1_of_copies.cpp APPEND PROPERTY COMPILE_OPTIONS ${avx2})
-  set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/part_2_of_copies.cpp APPEND PROPERTY COMPILE_OPTIONS ${avx2}
+  set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/part_1_of_lanes.cpp APPEND PROPERTY COMPILE_OPTIONS ${avx2})
+  set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/part_2_of_lanes.cpp APPEND PROPERTY COMPILE_OPTIONS ${avx2}
     -mavx512f -mavx512bw -mavx512dq -mavx512vl -mtune=icelake-server)
-  set_source_files_properties(backend/cpu/copies_worker.cpp PROPERTIES COMPILE_DEFINITIONS VOXDOSE_X86_VECTORS)
+  set_source_files_properties(backend/cpu/worker.cpp PROPERTIES COMPILE_DEFINITIONS VOXDOSE_X86_VECTORS)
+  set_source_files_properties(backend/cpu/sum_writer.cpp PROPERTIES COMPILE_OPTIONS -mprfchw SKIP_PRECOMPILE_HEADERS ON)
 else()
-  voxdose_sim_in_parts(backend/cpu/copies.cpp 1 ${transport_flags})
+  voxdose_sim_in_parts(backend/cpu/lanes.cpp 1 ${transport_flags})
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^backend/gpu/|^backend/cpu/(worker|copies).cpp|^run/mpi/")
+list(FILTER sources EXCLUDE REGEX "^backend/gpu/|^backend/cpu/lanes.cpp|^run/mpi/")
 voxdose_add_by_folder(voxdose_sim ${sources})
 foreach(name IN ITEMS bethe_corrections bremsstrahlung elastic elements materials nuclides oscillators photons protons)
   voxdose_embed(voxdose_sim ${name} ${name}.txt)

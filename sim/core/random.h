@@ -11,9 +11,11 @@ struct RandomWordsOf {
 using RandomWords = RandomWordsOf<uint32_t>;
 
 /// Four independent numbers, each uniform on the open interval (0, 1).
-struct Uniforms {
-  float a, b, c, d;
+template <class F>
+struct UniformsOf {
+  F a, b, c, d;
 };
+using Uniforms = UniformsOf<float>;
 
 /// The Philox4x32 block function of Salmon, Moraes, Dror and Shaw (SC11).
 template <int kRounds, class Word = uint32_t>
@@ -40,7 +42,8 @@ HOST_DEVICE Like<Word, float> uniform_from(Word word) {
   return float_from_bits(0x3F800000 | word >> 9) - 0.99999994f;
 }
 
-HOST_DEVICE Uniforms uniforms_from(RandomWords w) {
+template <class Word>
+HOST_DEVICE UniformsOf<Like<Word, float>> uniforms_from(RandomWordsOf<Word> w) {
   return {uniform_from(w.a), uniform_from(w.b), uniform_from(w.c), uniform_from(w.d)};
 }
 
@@ -62,7 +65,7 @@ HOST_DEVICE Word hash_of_history(Word low, Word high, uint64_t seed) {
   return word ^ word >> 16;
 }
 
-/// A history may be this many copies of one shower: see sim/transport/lock_step.h.
+/// A history may be this many copies of one shower: see docs/methods/transport.md.
 inline constexpr uint32_t kCopies = 32;
 
 inline constexpr uint32_t kStreamLeap = 1 << 16;

@@ -45,7 +45,10 @@ template <class F = float>
 HOST_DEVICE F least(Vec3Of<F> a) {
   return lesser(a.x, lesser(a.y, a.z));
 }
-HOST_DEVICE float greatest(Vec3 a) { return greater(a.x, greater(a.y, a.z)); }
+template <class F = float>
+HOST_DEVICE F greatest(Vec3Of<F> a) {
+  return greater(a.x, greater(a.y, a.z));
+}
 template <class F = float>
 HOST_DEVICE Vec3Of<F> normalized(Vec3Of<F> a) {
   return inverse_sqrt(dot(a, a)) * a;
@@ -72,7 +75,10 @@ HOST_DEVICE Vec3Of<F> deflected(Vec3Of<F> d, Like<F, float> one_minus_cos, Turn 
   return (1.5f - 0.5f * dot(turned, turned)) * turned;  // One Newton step stops the length from drifting.
 }
 
-HOST_DEVICE float opposite_turn(float turn) { return turn < 0.5f ? turn + 0.5f : turn - 0.5f; }
+template <Real F>
+HOST_DEVICE F opposite_turn(F turn) {
+  return choose(turn < 0.5f, turn + 0.5f, turn - 0.5f);
+}
 
 template <Real F>
 HOST_DEVICE Vec3Of<F> isotropic_direction(F first_uniform, F second_uniform) {

@@ -74,10 +74,10 @@ struct ScoreMap {
   }
 
   /// Returns a proton's energy loss in quanta, weighted by its stopping power: the numerator of the LET.
-  [[nodiscard]] HOST_DEVICE static uint32_t let_weighted(uint32_t loss_quanta, float stopping_mev_cm2_g,
-                                                         float uniform) {
-    return static_cast<uint32_t>(
-        static_cast<float>(loss_quanta) * (stopping_mev_cm2_g * (1 / kLetUnitMevCm2G)) + uniform);
+  template <class F>
+  [[nodiscard]] HOST_DEVICE static Like<F, uint32_t> let_weighted(Like<F, uint32_t> loss_quanta,
+                                                                  F stopping_mev_cm2_g, F uniform) {
+    return as<uint32_t>(as<float>(loss_quanta) * (stopping_mev_cm2_g * (1 / kLetUnitMevCm2G)) + uniform);
   }
 };
 

@@ -72,8 +72,9 @@ HOST_DEVICE F local_factor(const ModelView& model, CellOf<F> cell, FillingOf<F> 
   return stopping_ratio(model.conversion.electron_ratios, medium, electron_mev, F{1.f});
 }
 
-template <class Mode>
-HOST_DEVICE float proton_factor(const ModelView& model, uint32_t material, float energy_mev, float lost) {
+template <class Mode, class F>
+HOST_DEVICE F proton_factor(const ModelView& model, Like<F, uint32_t> material, F energy_mev,
+                            Like<F, float> lost) {
   if (!converts<Mode>(model)) [[likely]]
     return 1;
   return stopping_ratio(model.conversion.proton_ratios, material, energy_mev, lost);

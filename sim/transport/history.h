@@ -28,7 +28,9 @@ struct StackMemory {
 
 /// A tally that stores deposits by their voxel's level along the beam: see Heading and LevelTable.
 template <class Tally>
-concept TakesLevels = requires(Tally tally) { tally.add(uint32_t{}, int{}, uint32_t{}); };
+concept TakesLevels = requires(Tally tally) {
+  tally.add(uint32_t{}, int{}, uint32_t{});
+};
 
 /// One history in progress: the running particle, the tally that gets its deposits, and its energy balance.
 /// The classes that derive from it keep the particles that wait.
@@ -98,17 +100,6 @@ class History {
     if (!escapes) return;
     lose(particle.available_mev());
     particle.action = Action::kNone;
-  }
-
-  /// Returns `sampler(rng, inputs...)`. Steps that are written for lanes call every sampler that branches or
-  /// loops in this way, since a vector must run it for one lane at a time. Copies that were together before
-  /// it are so after it.
-  template <class Sampler, class... Inputs>
-  HOST_DEVICE auto sample(Sampler sampler, Inputs... inputs) {
-    if constexpr (Mode::kInStep) rng.leap();
-    const auto result = sampler(rng, inputs...);
-    if constexpr (Mode::kInStep) rng.leap();
-    return result;
   }
 
  protected:

@@ -9,21 +9,23 @@
 
 namespace voxdose {
 
-/// Starts a knock-on electron anywhere along a step. False if it cannot leave the voxel.
-template <class History>
-HOST_DEVICE bool start_knock_on(History& h, const ProtonKnockOns& law, float energy_mev,
-                                const PathInBox& path, float length_cm) {
-  const RandomWords words = h.rng.words();
-  const Vertex at{.cell = h.particle.cell(),
-                  .within = path.at(uniform_from(words.c) * length_cm),
-                  .filling = {},
-                  .weight = 1};
-  const Vec3 direction =
+/// Starts a knock-on electron anywhere along a step. False if it has no energy, or cannot leave the voxel.
+template <class History, class F>
+HOST_DEVICE MaskOf<F> start_knock_on(History& h, const ProtonKnockOnsOf<F>& law, F energy_mev,
+                                     const PathInBoxOf<F>& path, F length_cm) {
+  const MaskOf<F> is_knocked = energy_mev > 0;
+  if (!any_lane(is_knocked)) return false;
+  const auto words = h.rng.words(is_knocked);
+  const VertexOf<F> at{.cell = h.particle.cell(),
+                       .within = path.at(uniform_from(words.c) * length_cm),
+                       .filling = {},
+                       .weight = 1};
+  const Vec3Of<F> direction =
       deflected(h.particle.direction, law.one_minus_cos(energy_mev), uniform_from(words.d));
-  const Particle electron = new_charged(at, Kind::kElectron, direction, energy_mev, words);
-  if (is_born_confined(h.model, electron)) return false;
-  h.push_electron({h.rng.spawn(), electron});
-  return true;
+  const ParticleOf<F> electron = new_charged(at, Kind::kElectron, direction, energy_mev, words);
+  const MaskOf<F> leaves = is_knocked && !is_born_confined(h.model, electron);
+  h.emit_electron(electron, leaves);
+  return leaves;
 }
 
 /// Takes a history's waiting electrons one after another, and is all that `slow_down` needs of a history.

@@ -9,7 +9,7 @@
 #include "sim/geometry/zones.h"
 #include "sim/physics/proton/kinematics.h"
 #include "sim/tally/bin_tables.h"
-#include "sim/transport/copy_history.h"
+#include "sim/transport/pool_sizes.h"
 #include "sim/transport/proton_history.h"
 #include "sim/transport/sampling.h"
 #include "sim/transport/shower_history.h"

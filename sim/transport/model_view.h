@@ -100,10 +100,12 @@ struct alignas(4 * sizeof(F)) ZoneBoxOf {
 using ZoneBox = ZoneBoxOf<float>;
 
 /// The conditions under which secondary electrons may deposit locally, for one photon energy and material.
-struct alignas(8) LocalLimit {
-  float min_density_g_cm3;  ///< From this density up, their mean range is negligible in a voxel.
-  float reach_g_cm2;        ///< The longest range of any of them.
+template <class F>
+struct alignas(2 * sizeof(F)) LocalLimitOf {
+  F min_density_g_cm3;  ///< From this density up, their mean range is negligible in a voxel.
+  F reach_g_cm2;        ///< The longest range of any of them.
 };
+using LocalLimit = LocalLimitOf<float>;
 
 /// The settings of Sampling::kLockStep.
 struct CopyRules {

@@ -6,9 +6,8 @@
 // and nor is a particle that has passed the grid. A particle that has a collimator ahead goes there first,
 // and only then meets the grid.
 
-#include "sim/physics/electron/bremsstrahlung.h"
-#include "sim/physics/electron/knock_on.h"
 #include "sim/transport/aperture.h"
+#include "sim/transport/charged_event.h"
 #include "sim/transport/charged_step.h"
 #include "sim/transport/photon_collision.h"
 #include "sim/transport/secondaries.h"
@@ -123,9 +122,7 @@ HOST_DEVICE void hard_event_outside(History& h, uint32_t medium, float bound_cm2
   const float turn = uniform_from(words.c);
   p.to_hard_event = exponential_from(words.b);
   if (pick < rates.knock_on) {
-    const float threshold_mev = tables.limits[medium].delta_threshold_mev;
-    const float delta_mev = p.kind == Kind::kPositron ? sample_bhabha(before_mev, threshold_mev, h.rng)
-                                                      : sample_moller(before_mev, threshold_mev, h.rng);
+    const float delta_mev = sample_knock_on_mev(h, medium, before_mev, true);
     if (delta_mev == 0) return;
     const Vec3 direction =
         deflected(p.direction, knock_on_one_minus_cos(before_mev, delta_mev), opposite_turn(turn));

@@ -11,13 +11,14 @@ namespace voxdose {
 
 /// Which of a collision's products count. Where a photon scores at points, its own collision gives only the
 /// photons, and the points along its track give the rest.
+template <class Mask>
 struct Share {
-  bool photons;
-  bool charged;
+  Mask photons;
+  Mask charged;
 };
 
 template <class Mode, class Kinds>
-HOST_DEVICE Share share_of(Kinds kind) {
+HOST_DEVICE Share<MaskOf<Kinds>> share_of(Kinds kind) {
   if constexpr (Mode::kScoresPoints && Mode::kElectrons)
     return {kind != Kind::kCollisionSite, !scores_along_track<Mode>(kind)};
   else
@@ -27,7 +28,7 @@ HOST_DEVICE Share share_of(Kinds kind) {
 template <class History>
 HOST_DEVICE void produce_pair(History& h) {
   const Vertex at = vertex_at(h.model.voxels, h.particle.position, h.weight());
-  const Share share = share_of<typename History::Mode>(h.particle.kind);
+  const auto share = share_of<typename History::Mode>(h.particle.kind);
   const Uniforms u = h.rng.uniforms();
   const Particle photon = h.particle;
   h.particle.action = Action::kNone;
@@ -52,16 +53,29 @@ HOST_DEVICE void produce_pair(History& h) {
 }
 
 /// Samples a photon's scattering or absorption. For absorption the angle is the electron's.
-HOST_DEVICE ComptonEvent sample_collision(const PhotonTablesView& tables, Action action, uint32_t material,
-                                          float energy_mev, bool follow_electron, RandomWords words,
-                                          Rng& rng) {
-  if (action == Action::kCompton) return sample_compton(tables, material, energy_mev, words, rng);
-  if (action == Action::kRayleigh)
-    return {energy_mev, sample_rayleigh(tables, material, energy_mev, uniforms_from(words)), 0, 0};
-  const PhotoEvent photo =
-      sample_photoelectric(tables, material, tables.interval(energy_mev), energy_mev, uniform_from(words.a));
-  return {0, follow_electron ? sample_photoelectron_angle(photo.electron_mev, rng) : 0, photo.electron_mev,
-          photo.vacancy};
+template <class F, class Stream>
+HOST_DEVICE ComptonEventOf<F> sample_collision(const PhotonTablesView& tables, Like<F, Action> action,
+                                               Like<F, uint32_t> material, F energy_mev,
+                                               MaskOf<F> follow_electron,
+                                               RandomWordsOf<Like<F, uint32_t>> words, Stream& rng) {
+  using Event = ComptonEventOf<F>;
+  Event event{};
+  if (const MaskOf<F> is_compton = action == Action::kCompton; any_lane(is_compton)) {
+    event = sample_compton(tables, material, energy_mev, words, rng, is_compton);
+    if (every_lane(is_compton)) return event;
+  }
+  if (const MaskOf<F> is_rayleigh = action == Action::kRayleigh; any_lane(is_rayleigh)) {
+    const F angle = sample_rayleigh(tables, material, energy_mev, uniforms_from(words));
+    event = choose(is_rayleigh, Event{energy_mev, angle, 0, 0}, event);
+  }
+  const MaskOf<F> is_absorbed = action != Action::kCompton && action != Action::kRayleigh;
+  if (!any_lane(is_absorbed)) return event;
+  const PhotoEventOf<F> photo = sample_photoelectric(tables, material, tables.interval(energy_mev),
+                                                     energy_mev, uniform_from(words.a), is_absorbed);
+  const MaskOf<F> needs_angle = is_absorbed && follow_electron;
+  const F angle =
+      any_lane(needs_angle) ? sample_photoelectron_angle(photo.electron_mev, rng, needs_angle) : 0;
+  return choose(is_absorbed, Event{0, angle, photo.electron_mev, photo.vacancy}, event);
 }
 
 /// The same, with the fluorescence that follows.
@@ -71,6 +85,22 @@ struct CollisionProducts {
   F first_line_mev, second_line_mev;
   Like<F, uint32_t> spare_word;  ///< Random, and not yet used.
 };
+
+/// Copies that were together before this are so after it, whatever each has drawn.
+template <class History, class F>
+HOST_DEVICE CollisionProducts<F> sample_products(History& h, const VertexOf<F>& at,
+                                                 MaskOf<F> follow_electron) {
+  const PhotonTablesView& tables = h.model.photons;
+  if constexpr (History::Mode::kInStep) h.rng.leap();
+  const auto words = h.rng.words();
+  const ComptonEventOf<F> made = sample_collision(tables, h.particle.action, at.filling.material(),
+                                                  h.particle.energy_mev, follow_electron, words, h.rng);
+  FluorescenceOf<F> lines{};
+  if (any_lane(made.vacancy != 0))
+    lines = sample_fluorescence(tables, made.vacancy, h.rng.words(made.vacancy != 0));
+  if constexpr (History::Mode::kInStep) h.rng.leap();
+  return {made.photon_mev, made.one_minus_cos, made.electron_mev, lines.first_mev, lines.second_mev, words.d};
+}
 
 /// Returns the secondary electron's direction. `outgoing` is the direction that `sample_collision` gave. A
 /// Compton electron takes the momentum transfer instead; the small term gives it a direction if there is
@@ -85,11 +115,11 @@ HOST_DEVICE Vec3Of<F> electron_direction(const ParticleOf<F>& before, F photon_m
 /// Emits the fluorescence photons that are at or above the cut-off.
 template <class History, class F>
 HOST_DEVICE void fluoresce(History& h, const VertexOf<F>& at, Like<F, Kind> kind,
-                           const CollisionProducts<F>& event) {
+                           const CollisionProducts<F>& event, MaskOf<F> counts) {
   NO_UNROLL
   for (int line = 0; line < 2; ++line) {
     const F energy_mev = line == 0 ? event.first_line_mev : event.second_line_mev;
-    const MaskOf<F> is_emitted = energy_mev >= h.model.photon_cutoff_mev;
+    const MaskOf<F> is_emitted = counts && energy_mev >= h.model.photon_cutoff_mev;
     if (!any_lane(is_emitted)) break;
     const auto words = h.rng.words(is_emitted);
     const Vec3Of<F> direction = isotropic_direction(uniform_from(words.a), uniform_from(words.b));
@@ -103,15 +133,17 @@ HOST_DEVICE void fluoresce(History& h, const VertexOf<F>& at, Like<F, Kind> kind
 /// since sites are made only where electrons must be followed. So does a copy, whose soft photons are too few
 /// to be worth a shortcut.
 template <class History, class F>
-HOST_DEVICE bool follows_electron(const History& h, const VertexOf<F>& at, Share share) {
+HOST_DEVICE MaskOf<F> follows_electron(const History& h, const VertexOf<F>& at, Share<MaskOf<F>> share) {
   if constexpr (History::Mode::kInStep) {
     return true;
   } else {
-    if (!History::Mode::kElectrons || !share.charged) return false;
-    const float energy_mev = h.particle.energy_mev;
-    return !share.photons || energy_mev >= h.model.local_below_mev ||
-           !deposits_locally<typename History::Mode>(h.model, h.particle.position, at.filling,
-                                                     h.model.photons.interval(energy_mev), energy_mev);
+    if (!History::Mode::kElectrons || !any_lane(share.charged)) return false;
+    const F energy_mev = h.particle.energy_mev;
+    const MaskOf<F> may_stay = share.charged && share.photons && energy_mev < h.model.local_below_mev;
+    if (!any_lane(may_stay)) return share.charged;
+    const MaskOf<F> stays = deposits_locally<typename History::Mode>(
+        h.model, h.particle.position, at.filling, h.model.photons.interval(energy_mev), energy_mev);
+    return share.charged && !(may_stay && stays);
   }
 }
 
@@ -146,21 +178,10 @@ HOST_DEVICE void collide(History& h) {
   ParticleOf<F>& photon = h.particle;
   const ParticleOf<F> before = photon;
   const VertexOf<F> at = vertex_at(model.voxels, before.position, h.weight());
-  const Share share = share_of<Mode>(before.kind);
-  const bool follow_electron = follows_electron(h, at, share);
+  const auto share = share_of<Mode>(before.kind);
+  const MaskOf<F> follow_electron = follows_electron(h, at, share);
 
-  const CollisionProducts<F> event = h.sample(
-      [&](Rng& rng, Action action, uint32_t material, float energy_mev) -> CollisionProducts<float> {
-        const RandomWords words = rng.words();
-        const ComptonEvent made =
-            sample_collision(model.photons, action, material, energy_mev, follow_electron, words, rng);
-        const Fluorescence lines = made.vacancy != 0
-                                       ? sample_fluorescence(model.photons, made.vacancy, rng.words())
-                                       : Fluorescence{};
-        return {made.photon_mev, made.one_minus_cos, made.electron_mev,
-                lines.first_mev, lines.second_mev,   words.d};
-      },
-      before.action, at.filling.material(), before.energy_mev);
+  const CollisionProducts<F> event = sample_products(h, at, follow_electron);
   const Vec3Of<F> outgoing = deflected(before.direction, event.one_minus_cos, uniform_from(event.spare_word));
   const auto photon_kind =
       choose(before.kind == Kind::kPrimaryPhoton, Like<F, Kind>{Kind::kScatteredPhoton}, before.kind);
@@ -173,17 +194,16 @@ HOST_DEVICE void collide(History& h) {
   // The local deposit: photons below the cut-off, and all that goes neither to photons nor to a followed
   // electron.
   const auto if_absorbed = [&](F mev) { return choose(mev < model.photon_cutoff_mev, mev, 0); };
-  const F electron_mev = follow_electron ? event.electron_mev : 0;
-  F local_mev = 0;
-  if (share.photons)
-    local_mev = if_absorbed(event.photon_mev) + if_absorbed(event.first_line_mev) +
-                if_absorbed(event.second_line_mev);
-  if (share.charged)
-    local_mev = local_mev + (before.energy_mev - event.photon_mev - electron_mev - event.first_line_mev -
-                             event.second_line_mev);
+  const F electron_mev = choose(follow_electron, event.electron_mev, 0);
+  const F absorbed_mev =
+      if_absorbed(event.photon_mev) + if_absorbed(event.first_line_mev) + if_absorbed(event.second_line_mev);
+  const F rest_mev =
+      before.energy_mev - event.photon_mev - electron_mev - event.first_line_mev - event.second_line_mev;
+  F local_mev = choose(share.photons, absorbed_mev, 0);
+  local_mev = choose(share.charged, local_mev + rest_mev, local_mev);
   if constexpr (Mode::kElectrons) {
-    if (follow_electron) {
-      const auto more = h.rng.words();
+    if (any_lane(follow_electron)) {
+      const auto more = h.rng.words(follow_electron);
       play_roulette<Mode>(model.copies, photon, uniform_from(more.c));
       if constexpr (Mode::kInStep)
         local_mev = seldom(local_mev, electron_mev * (1.f / 64), uniform_from(more.d));
@@ -201,7 +221,7 @@ HOST_DEVICE void collide(History& h) {
     h.deposit(at.cell, at.weight * factor * greater(local_mev, 0),
               uniform_from(event.spare_word << 23 | event.spare_word >> 9));
   }
-  if (share.photons) fluoresce(h, at, photon_kind, event);
+  fluoresce(h, at, photon_kind, event, share.photons);
 }
 
 }  // namespace voxdose

@@ -8,26 +8,28 @@ namespace voxdose {
 /// Whether the electrons that a photon sets in motion here may deposit on the spot: their mean range is a
 /// negligible part of the voxel, and none can reach a face with unlike matter behind it. What they would
 /// carry across the other faces comes back from the neighbours.
-template <class Mode>
-HOST_DEVICE bool deposits_locally(const ModelView& model, Vec3 position, Filling filling, uint32_t interval,
-                                  float photon_mev) {
+template <class Mode, class F>
+HOST_DEVICE MaskOf<F> deposits_locally(const ModelView& model, Vec3Of<F> position, FillingOf<F> filling,
+                                       Like<F, uint32_t> interval, F photon_mev) {
   if constexpr (!Mode::kElectrons) {
     return true;
   } else {
-    if (photon_mev >= model.local_below_mev) return false;
-    const LocalLimit limit =
-        read_only(model.local_limits + (filling.material() * model.photons.interval_count + interval));
-    const float density = filling.density_g_cm3();
-    if (density < limit.min_density_g_cm3) return false;
-    const uint32_t faces = filling.unlike_faces();
-    if (faces == 0) return true;
+    using Word = Like<F, uint32_t>;
+    const MaskOf<F> is_soft = photon_mev < model.local_below_mev;
+    if (!any_lane(is_soft)) return false;
+    const LocalLimitOf<F> limit =
+        read_only(model.local_limits, filling.material() * model.photons.interval_count + interval);
+    const F density = filling.density_g_cm3();
+    const MaskOf<F> is_short = is_soft && density >= limit.min_density_g_cm3;
+    const Word faces = filling.unlike_faces();
+    if (!any_lane(is_short && faces != 0)) return is_short;
 
-    const Vec3 within = position - cell_at(position).box().low;
-    const auto gap = [](uint32_t flags, float at) {
-      return lesser((flags & 1) != 0 ? at : 1, (flags & 2) != 0 ? 1 - at : 1);
+    const Vec3Of<F> within = position - cell_at(position).box().low;
+    const auto gap = [](Word flags, F at) {
+      return lesser(choose((flags & 1) != 0, at, 1), choose((flags & 2) != 0, 1 - at, 1));
     };
-    const Vec3 gaps{gap(faces, within.x), gap(faces >> 2, within.y), gap(faces >> 4, within.z)};
-    return least(gaps * model.voxels.voxel_cm) * density > limit.reach_g_cm2;
+    const Vec3Of<F> gaps{gap(faces, within.x), gap(faces >> 2, within.y), gap(faces >> 4, within.z)};
+    return is_short && (faces == 0 || least(gaps * model.voxels.voxel_cm) * density > limit.reach_g_cm2);
   }
 }
 
@@ -57,17 +59,18 @@ HOST_DEVICE Like<F, Action> collision_for(const ModelView& model, FillingOf<F> f
 
 /// Whether points along this photon's track stand in for the charged products of its own collisions.
 template <class Mode, class Kinds>
-HOST_DEVICE bool scores_along_track([[maybe_unused]] Kinds kind) {
-  if constexpr (Mode::kScoresPoints)
-    return !Mode::kElectrons || kind <= Kind::kScatteredPhoton;
+HOST_DEVICE MaskOf<Kinds> scores_along_track([[maybe_unused]] Kinds kind) {
+  if constexpr (Mode::kScoresPoints && Mode::kElectrons)
+    return kind < Kind::kRadiatedPhoton;
   else
-    return false;
+    return Mode::kScoresPoints;
 }
 
 /// Returns the distance between the scoring points on a track: a set share of the mean free path, but not so
 /// short that they crowd into one large voxel, where they would add little.
-HOST_DEVICE float point_spacing_cm(const ModelView& model, Vec3 velocity, float mean_free_path_cm) {
-  const float voxel_cm = 1 / greatest({fabsf(velocity.x), fabsf(velocity.y), fabsf(velocity.z)});
+template <class F>
+HOST_DEVICE F point_spacing_cm(const ModelView& model, Vec3Of<F> velocity, F mean_free_path_cm) {
+  const F voxel_cm = 1 / greatest(Vec3Of<F>{fabsf(velocity.x), fabsf(velocity.y), fabsf(velocity.z)});
   return clamped(voxel_cm, model.point_share * mean_free_path_cm, 0.5f * mean_free_path_cm);
 }
 
@@ -99,50 +102,57 @@ HOST_DEVICE FlightBounds<F> flight_bounds(const ModelView& model, const Particle
 }
 
 /// A stretch of a photon's track inside one zone.
+template <class F>
 struct Stretch {
-  PathInBox path;
-  float length_cm;
-  float spacing_cm;
-  float majorant;  ///< In 1/cm.
-  uint32_t interval;
+  PathInBoxOf<F> path;
+  F length_cm;
+  F spacing_cm;
+  F majorant;  ///< In 1/cm.
+  Like<F, uint32_t> interval;
 };
 
 /// The track-length estimator. Equally spaced points with a random offset sample the track integral without
 /// bias. A point scores the kerma of its share of the track, or, where electrons must be followed, becomes a
 /// weighted collision site.
-template <class History>
-HOST_DEVICE void sample_stretch(History& h, const Stretch& stretch, float offset, uint32_t word) {
+template <class History, class F>
+HOST_DEVICE void sample_stretch(History& h, const Stretch<F>& stretch, F offset, Like<F, uint32_t> word) {
   using Mode = typename History::Mode;
+  using Actions = Like<F, Action>;
   const ModelView& model = h.model;
-  const Particle& photon = h.particle;
+  const ParticleOf<F>& photon = h.particle;
   for (int point = 0; point < kMaxPointsPerFlight; ++point) {
-    const float distance_cm = (static_cast<float>(point) + offset) * stretch.spacing_cm;
-    if (distance_cm >= stretch.length_cm) break;
-    word += 0x9E3779B9;  // Each point's number is uniform, and together they are evenly spread.
-    const Vec3 position = stretch.path.at(distance_cm);
-    const Cell cell = cell_at(position);
-    const Filling filling = model.voxels.filling(cell);
-    if (deposits_locally<Mode>(model, position, filling, stretch.interval, photon.energy_mev)) {
-      const float kerma =
+    const F distance_cm = (static_cast<float>(point) + offset) * stretch.spacing_cm;
+    const MaskOf<F> is_on_track = distance_cm < stretch.length_cm;
+    if (!any_lane(is_on_track)) break;
+    word = word + 0x9E3779B9;  // Each point's number is uniform, and together they are evenly spread.
+    const Vec3Of<F> position = stretch.path.at(choose(is_on_track, distance_cm, 0));
+    const CellOf<F> cell = cell_at(position);
+    const FillingOf<F> filling = model.voxels.filling(cell);
+    const MaskOf<F> is_local =
+        deposits_locally<Mode>(model, position, filling, stretch.interval, photon.energy_mev);
+    if (any_lane(is_on_track && is_local)) {
+      const F kerma =
           model.photons.kerma(filling.material(), stretch.interval).mev_cm2_g.at(photon.energy_mev);
-      const float factor = local_factor<Mode>(
-          model, cell, filling, photon.energy_mev,
-          kerma / greater(model.photons.total(filling.material(), stretch.interval).at(photon.energy_mev),
-                          1e-20f));
-      h.deposit(cell, h.weight() * factor * kerma * filling.density_g_cm3() * stretch.spacing_cm,
-                uniform_from(word));
-      continue;
+      F mev = h.weight() * kerma * filling.density_g_cm3() * stretch.spacing_cm;
+      if (converts<Mode>(model)) [[unlikely]] {
+        const F total = model.photons.total(filling.material(), stretch.interval).at(photon.energy_mev);
+        mev =
+            mev * local_factor<Mode>(model, cell, filling, photon.energy_mev, kerma / greater(total, 1e-20f));
+      }
+      h.deposit(cell, choose(is_on_track && is_local, mev, 0), uniform_from(word));
     }
-    const Action action = collision_for(model, filling, stretch.interval, photon.energy_mev,
-                                        uniform_from(word) * stretch.majorant);
-    if (action == Action::kFly || action == Action::kRayleigh) continue;
-    h.push({h.rng.spawn(),
-            {.position = position,
-             .direction = photon.direction,
-             .energy_mev = photon.energy_mev,
-             .weight = h.weight() * stretch.majorant * stretch.spacing_cm,
-             .kind = Kind::kCollisionSite,
-             .action = action}});
+    if (!any_lane(is_on_track && !is_local)) continue;
+    const Actions action = collision_for(model, filling, stretch.interval, photon.energy_mev,
+                                         uniform_from(word) * stretch.majorant);
+    const MaskOf<F> is_site =
+        is_on_track && !is_local && action != Action::kFly && action != Action::kRayleigh;
+    if (!any_lane(is_site)) continue;
+    h.emit_to_wait({.position = position,
+                    .direction = photon.direction,
+                    .energy_mev = photon.energy_mev,
+                    .weight = h.weight() * stretch.majorant * stretch.spacing_cm,
+                    .kind = Kind::kCollisionSite,
+                    .action = choose(is_site, action, Actions{Action::kNone})});
   }
 }
 
@@ -174,13 +184,17 @@ HOST_DEVICE void fly(History& h) {
     step_cm = lesser(step_cm, seed.distance_cm);
   }
 
+  // On a stack of its own, a photon waits for its collision sites.
+  constexpr bool kWaits = Mode::kScoresPoints && Mode::kElectrons && requires { h.reserve_level(); };
   [[maybe_unused]] uint32_t level = 0;
+  if constexpr (kWaits) level = h.reserve_level();
   if constexpr (Mode::kScoresPoints) {
-    if constexpr (Mode::kElectrons) level = h.reserve_level();
-    if (scores_along_track<Mode>(photon.kind)) {
-      const float spacing_cm = point_spacing_cm(model, velocity, mean_free_path_cm);
-      step_cm = lesser(step_cm, kMaxPointsPerFlight * spacing_cm);  // No bias: flights are memoryless.
-      sample_stretch(h, {path, step_cm, spacing_cm, majorant, interval}, uniform_from(words.c), words.d);
+    if (const MaskOf<F> scores = scores_along_track<Mode>(photon.kind); any_lane(scores)) {
+      const F spacing_cm = point_spacing_cm(model, velocity, mean_free_path_cm);
+      // No bias: flights are memoryless.
+      step_cm = choose(scores, lesser(step_cm, kMaxPointsPerFlight * spacing_cm), step_cm);
+      sample_stretch(h, Stretch<F>{path, choose(scores, step_cm, 0), spacing_cm, majorant, interval},
+                     uniform_from(words.c), words.d);
     }
   }
 
@@ -189,7 +203,8 @@ HOST_DEVICE void fly(History& h) {
   const CellOf<F> cell = cell_at(choose(is_inside, photon.position, Vec3Of<F>{}));
   const MaskOf<F> leaves_zone = step_cm == path.length_cm();
   const MaskOf<F> may_collide = step_cm == to_collision_cm && !leaves_zone;
-  if (any_lane(leaves_zone && is_inside)) photon.set_zone(model.voxels.zone(cell));
+  if (any_lane(leaves_zone && is_inside))
+    photon.set_zone(choose(leaves_zone, model.voxels.zone(cell), photon.zone()));
   if (any_lane(may_collide)) {
     const F pick = (as<float>(words.b) + 0.5f) * 0x1p-32f * majorant;
     photon.action = choose(
@@ -203,7 +218,7 @@ HOST_DEVICE void fly(History& h) {
     }
   }
   h.escape(!is_inside);
-  if constexpr (Mode::kScoresPoints && Mode::kElectrons) h.wait_in(level);
+  if constexpr (kWaits) h.wait_in(level);
 }
 
 }  // namespace voxdose

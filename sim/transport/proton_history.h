@@ -11,38 +11,49 @@ namespace voxdose {
 enum class ProtonAction : uint32_t { kNone, kStep, kCollide };  // NOLINT(performance-enum-size)
 
 /// A proton, or a deuteron, which slows down as a proton of its speed does in half the density.
-struct Proton {
+template <class F>
+struct ProtonOf {
+  using Word = Like<F, uint32_t>;
   static constexpr uint32_t kDeuteronBit = 1U << 31;
   static constexpr uint32_t kOutsideBit = 1U << 30;
 
-  Vec3 position{};  ///< In voxels, from the corner of its cell or, in a beamline, of the grid.
-  Vec3 direction{};
-  float energy_mev = 0;    ///< Kinetic, for each nucleon.
-  float to_collision = 0;  ///< Mean free paths left.
-  uint32_t column = 0;     ///< The cell's x and y, 16 bits each, or the mark of a beamline's layer.
-  uint32_t layer = 0;      ///< The cell's z, or a beamline's material and kOutsideBit; and kDeuteronBit.
+  Vec3Of<F> position{};  ///< In voxels, from the corner of its cell or, in a beamline, of the grid.
+  Vec3Of<F> direction{};
+  F energy_mev = 0;    ///< Kinetic, for each nucleon.
+  F to_collision = 0;  ///< Mean free paths left.
+  Word column = 0;     ///< The cell's x and y, 16 bits each, or the mark of a beamline's layer.
+  Word layer = 0;      ///< The cell's z, or a beamline's material and kOutsideBit; and kDeuteronBit.
 
-  [[nodiscard]] HOST_DEVICE bool is_deuteron() const { return layer >= kDeuteronBit; }
-  [[nodiscard]] HOST_DEVICE float nucleons() const { return is_deuteron() ? 2 : 1; }
-  [[nodiscard]] HOST_DEVICE float available_mev() const { return energy_mev * nucleons(); }
+  [[nodiscard]] HOST_DEVICE MaskOf<F> is_deuteron() const { return as<int>(layer) < 0; }
+  [[nodiscard]] HOST_DEVICE F nucleons() const { return choose(is_deuteron(), F{2.f}, F{1.f}); }
+  [[nodiscard]] HOST_DEVICE F available_mev() const { return energy_mev * nucleons(); }
 
-  [[nodiscard]] HOST_DEVICE Cell cell() const {
-    return {static_cast<int>(column & 0xFFFF), static_cast<int>(column >> 16),
-            static_cast<int>(layer & 0xFFFF)};
+  [[nodiscard]] HOST_DEVICE CellOf<F> cell() const {
+    return {as<int>(column & 0xFFFF), as<int>(column >> 16), as<int>(layer & 0xFFFF)};
   }
-  HOST_DEVICE void set_cell(Cell c) {
-    column = static_cast<uint32_t>(c.x) | static_cast<uint32_t>(c.y) << 16;
-    layer = (layer & kDeuteronBit) | (static_cast<uint32_t>(c.z) & 0xFFFF);
+  HOST_DEVICE void set_cell(CellOf<F> c) {
+    column = as<uint32_t>(c.x) | as<uint32_t>(c.y) << 16;
+    layer = (layer & kDeuteronBit) | (as<uint32_t>(c.z) & 0xFFFF);
   }
 
-  [[nodiscard]] HOST_DEVICE bool is_outside() const { return (layer & kOutsideBit) != 0; }
-  [[nodiscard]] HOST_DEVICE uint32_t layer_mark() const { return column; }
+  [[nodiscard]] HOST_DEVICE MaskOf<F> is_outside() const { return (layer & kOutsideBit) != 0; }
+  [[nodiscard]] HOST_DEVICE Word layer_mark() const { return column; }
   /// The material of its last step in a beamline.
-  [[nodiscard]] HOST_DEVICE uint32_t outside_material() const { return layer & (kOutsideBit - 1); }
-  HOST_DEVICE void set_outside(uint32_t mark, uint32_t material) {
+  [[nodiscard]] HOST_DEVICE Word outside_material() const { return layer & (kOutsideBit - 1); }
+  HOST_DEVICE void set_outside(Word mark, Word material) {
     column = mark;
     layer = (layer & kDeuteronBit) | kOutsideBit | material;
   }
+};
+using Proton = ProtonOf<float>;
+
+/// What a proton's next step needs of its path so far.
+template <class F>
+struct ProtonPathOf {
+  F owed_angle2 = 0;  ///< The path's mean square angle, less that of the deflections taken.
+  /// In a magnetic field, the same for the path over the momentum and the turns taken.
+  F owed_cm_per_mev = 0;
+  Like<F, uint32_t> steps_in_vacuum = 0;
 };
 
 /// The hardest product of a collision waits lowest. Each of the others has at most half the energy, and waits
@@ -64,10 +75,7 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
   using Base::particle;
 
   ProtonAction action = ProtonAction::kNone;
-  float owed_angle2 = 0;  ///< The mean square angle of the path so far, less that of the deflections taken.
-  /// In a magnetic field, the same for the path over the momentum and the turns taken.
-  float owed_cm_per_mev = 0;
-  uint32_t steps_in_vacuum = 0;
+  ProtonPathOf<float> path;
 
   HOST_DEVICE ProtonHistory(const ModelView& model_view, uint64_t seed, StackMemory stacks, uint32_t slot,
                             Tally& tally, Ledger& ledger)
@@ -76,8 +84,7 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
   /// Sets the running particle going.
   HOST_DEVICE void start() {
     action = ProtonAction::kStep;
-    owed_angle2 = owed_cm_per_mev = 0;
-    steps_in_vacuum = 0;
+    path = {};
   }
 
   [[nodiscard]] HOST_DEVICE bool has_electron() const { return Mode::kElectrons && waiting_electrons_ != 0; }
@@ -94,6 +101,9 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
 
   HOST_DEVICE void push_electron(const Waiting<Particle>& electron) {
     store_uncached(electron_place(waiting_electrons_++), electron);
+  }
+  HOST_DEVICE void emit_electron(const Particle& electron, bool is_real) {
+    if (is_real) push_electron({Base::rng.spawn(), electron});
   }
   HOST_DEVICE Waiting<Particle> pop_electron() { return load_uncached(electron_place(--waiting_electrons_)); }
 
@@ -121,18 +131,14 @@ class ProtonHistory : public StackedHistory<Mode, Proton, Tally> {
     Base::held_.quanta += score_of(cell, mev * factor, uniform).quanta;
   }
 
-  /// Scores the LET of an energy loss. Call it before the loss is taken from the running particle.
-  HOST_DEVICE void score_let(Cell cell, float loss_mev, float uniform) {
-    if (!Base::tally_.scores_let() || particle.is_deuteron()) return;
-    const Score loss = score_of(cell, loss_mev, uniform);
-    if (loss.quanta == 0) return;
-    const float stopping_mev_cm2_g = model.protons.mean_water_stopping(particle.energy_mev, loss_mev);
-    Base::tally_.add_let(loss.bin, loss.quanta,
-                         ScoreMap::let_weighted(loss.quanta, stopping_mev_cm2_g, uniform));
+  [[nodiscard]] HOST_DEVICE bool scores_let() const { return Base::tally_.scores_let(); }
+  HOST_DEVICE void add_let(Score loss, uint32_t weighted) {
+    Base::tally_.add_let(loss.bin, loss.quanta, weighted);
   }
 
   /// Ends the running particle, and counts its energy as escaped.
-  HOST_DEVICE void escape() {
+  HOST_DEVICE void escape(bool escapes = true) {
+    if (!escapes) return;
     Base::lose(particle.available_mev());
     action = ProtonAction::kNone;
   }

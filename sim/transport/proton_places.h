@@ -22,6 +22,8 @@ HOST_DEVICE void enter_grid_as_proton(History& h) {
 
 template <class History>
 class ProtonInVoxel {
+  using F = typename History::Float;
+
  public:
   static constexpr bool kFollowsKnockOns = History::Mode::kElectrons;
   static constexpr bool kIsInField = History::Mode::kMagnetic;
@@ -30,44 +32,48 @@ class ProtonInVoxel {
   HOST_DEVICE explicit ProtonInVoxel(History& h)
       : h_(h), cell_(h.particle.cell()), filling_(h.model.voxels.filling(cell_)) {}
 
-  [[nodiscard]] HOST_DEVICE uint32_t material() const { return filling_.material(); }
-  [[nodiscard]] HOST_DEVICE float density_g_cm3() const { return filling_.density_g_cm3(); }
-  [[nodiscard]] HOST_DEVICE float knock_on_threshold_mev() const {
-    return read_only(h_.model.knock_on_thresholds_mev + h_.model.voxels.matter(cell_).medium());
+  [[nodiscard]] HOST_DEVICE Like<F, uint32_t> material() const { return filling_.material(); }
+  [[nodiscard]] HOST_DEVICE F density_g_cm3() const { return filling_.density_g_cm3(); }
+  [[nodiscard]] HOST_DEVICE F knock_on_threshold_mev() const {
+    return read_only(h_.model.knock_on_thresholds_mev, h_.model.voxels.matter(cell_).medium());
   }
 
-  [[nodiscard]] HOST_DEVICE PathInBox path_ahead() const {
+  [[nodiscard]] HOST_DEVICE PathInBoxOf<F> path_ahead() const {
     return {
         {{0, 0, 0}, {1, 1, 1}}, h_.particle.position, h_.particle.direction * h_.model.voxels.voxels_per_cm};
   }
 
   /// Call it before the loss, which is for each nucleon, is taken from the proton. An electron carries a
   /// part of it away.
-  HOST_DEVICE void absorb(float loss_mev, float carried_mev, float rounding) {
-    const Proton& p = h_.particle;
-    const float factor =
+  HOST_DEVICE void absorb(F loss_mev, F carried_mev, F rounding) {
+    const ProtonOf<F>& p = h_.particle;
+    const F factor =
         proton_factor<typename History::Mode>(h_.model, material(), p.energy_mev, loss_mev / p.energy_mev);
     h_.deposit(cell_, factor * (loss_mev * p.nucleons() - carried_mev), rounding);
-    h_.score_let(cell_, loss_mev, rounding);
+    if (!h_.scores_let()) return;
+    const ScoreOf<F> loss = h_.score_of(cell_, choose(p.is_deuteron(), 0, loss_mev), rounding);
+    if (!any_lane(loss.quanta != 0)) return;
+    const F stopping_mev_cm2_g = h_.model.protons.mean_water_stopping(p.energy_mev, loss_mev);
+    h_.add_let(loss, ScoreMap::let_weighted(loss.quanta, stopping_mev_cm2_g, rounding));
   }
 
-  /// Takes the proton to the end of its path, and into the next voxel.
-  HOST_DEVICE void finish(const PathInBox& path) {
-    const Vec3 end = path.end(path.length_cm());
-    const Vec3 shift{floorf(end.x), floorf(end.y), floorf(end.z)};
-    const Cell to{cell_.x + static_cast<int>(shift.x), cell_.y + static_cast<int>(shift.y),
-                  cell_.z + static_cast<int>(shift.z)};
+  /// Takes the protons of the mask to the end of their path, and into the next voxel.
+  HOST_DEVICE void finish(const PathInBoxOf<F>& path, MaskOf<F> crosses) {
+    const Vec3Of<F> end = path.end(path.length_cm());
+    const Vec3Of<F> shift{floorf(end.x), floorf(end.y), floorf(end.z)};
+    const CellOf<F> next{cell_.x + as<int>(shift.x), cell_.y + as<int>(shift.y), cell_.z + as<int>(shift.z)};
     const float top = just_below(1.f);
-    h_.particle.position = {lesser(end.x - shift.x, top), lesser(end.y - shift.y, top),
-                            lesser(end.z - shift.z, top)};
-    h_.particle.set_cell(to);
-    if (!h_.model.voxels.holds(to)) h_.escape();
+    const Vec3Of<F> within{lesser(end.x - shift.x, top), lesser(end.y - shift.y, top),
+                           lesser(end.z - shift.z, top)};
+    h_.particle.position = choose(crosses, within, h_.particle.position);
+    h_.particle.set_cell(choose(crosses, next, cell_));
+    h_.escape(crosses && !h_.model.voxels.holds(next));
   }
 
  private:
   History& h_;
-  Cell cell_;
-  Filling filling_;
+  CellOf<F> cell_;
+  FillingOf<F> filling_;
 };
 
 /// Nothing is scored here, so all that is lost counts as escaped.
@@ -117,7 +123,7 @@ class ProtonInLayer {
     h_.lose(loss_mev * h_.particle.nucleons());
   }
 
-  HOST_DEVICE void finish(const Path& path) {
+  HOST_DEVICE void finish(const Path& path, bool /*crosses*/) {
     Proton& p = h_.particle;
     if (place_.is_last() && path.way.layer_step != 0) return enter_grid_as_proton(h_);
     p.position = path.at(path.length_cm());

@@ -59,6 +59,9 @@ class ShowerHistory : public StackedHistory<Mode, Particle, Tally> {
     }
   }
 
+  /// Emits a product that waits, whatever its energy.
+  HOST_DEVICE void emit_to_wait(const Particle& secondary) { Base::push({rng.spawn(), secondary}); }
+
   /// Leaves a level free for `wait_in`, under the particles that are pushed next.
   HOST_DEVICE uint32_t reserve_level() { return Base::has_room() ? depth_++ : 0; }
 

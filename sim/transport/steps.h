@@ -51,21 +51,7 @@ HOST_DEVICE void rare_step(History& h) {
   if constexpr (History::Mode::kElectrons) charged_event(h);
 }
 
-/// Runs one whole history.
-template <class Mode, class Tally>
-HOST_DEVICE void run_history(ShowerHistory<Mode, Tally>& h, uint64_t number) {
-  const Action& action = h.particle.action;
-  for (begin_history(h, number); action != Action::kNone; h.resume()) {
-    while (phase_of(action) == Phase::kPhoton) photon_step(h);
-    if constexpr (Mode::kElectrons) {
-      while (phase_of(action) == Phase::kCharged) slow_down(h);
-    }
-    if (phase_of(action) == Phase::kRare) rare_step(h);
-  }
-  h.release_deposit();
-}
-
-/// The history that a mode runs. `begin_history` and `run_history` take either.
+/// The history that a mode runs. `begin_history` takes either.
 template <class Mode, class Tally>
 using HistoryOf = std::conditional_t<Mode::kProtons, ProtonHistory<Mode, Tally>, ShowerHistory<Mode, Tally>>;
 

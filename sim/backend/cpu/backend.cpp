@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -20,15 +19,6 @@ namespace voxdose {
 namespace {
 
 constexpr std::size_t kTableBytes = std::size_t{1} << 30;
-
-std::unique_ptr<Worker> make_worker(const WorkerSetup& setup, VectorSet widest) {
-  if (setup.mode.sampling == Sampling::kLockStep) return make_copies_worker(setup, widest);
-  for (const auto make :
-       {make_worker_of_part<0>, make_worker_of_part<1>, make_worker_of_part<2>, make_worker_of_part<3>}) {
-    if (std::unique_ptr<Worker> worker = make(setup)) return worker;
-  }
-  throw std::logic_error("no transport is compiled for this mode");
-}
 
 class CpuBackend final : public Backend {
  public:
@@ -50,10 +40,9 @@ class CpuBackend final : public Backend {
                       view_.sources, options.seed, threads);
     }
     for (int thread = 0; thread < threads; ++thread) {
-      workers_.push_back(
-          make_worker({model.mode(options.analog), view_, model.stack_bytes(options.analog), regions, sums_,
-                       sources_->salted(options.seed), matrix_ ? matrix_->writer(thread) : nullptr},
-                      options.widest_vectors));
+      workers_.push_back(std::make_unique<Worker>(
+          WorkerSetup{model.mode(options.analog), view_, regions, sums_, sources_->salted(options.seed),
+                      threads, options.widest_vectors, matrix_ ? matrix_->writer(thread) : nullptr}));
     }
   }
 
@@ -108,9 +97,13 @@ class CpuBackend final : public Backend {
   /// Returns how many histories it has run: all, unless a matrix's table fills. The totals that wait for room
   /// are then at most one chunk's for each thread.
   std::uint64_t run_some(std::uint64_t first_history, std::uint64_t count) {
-    const std::uint64_t chunk =
-        std::clamp<std::uint64_t>(count / (128 * workers_.size()), 1, matrix_ ? 256 : 1024);
     std::atomic<std::uint64_t> next = 0;
+    // The vectors run part empty at the end of a chunk. So chunks are long, and shrink towards the end.
+    const auto next_chunk = [&] {
+      const std::uint64_t left = count - std::min(count, next.load(std::memory_order_relaxed));
+      const std::uint64_t least = std::min<std::uint64_t>(64, count / (8 * workers_.size()) + 1);
+      return std::clamp<std::uint64_t>(left / (4 * workers_.size()), least, matrix_ ? 512 : 4096);
+    };
     std::uint64_t emitted = 0;
     std::uint64_t escaped = 0;
     std::uint32_t overflows = 0;
@@ -119,6 +112,7 @@ class CpuBackend final : public Backend {
       const int thread = omp_get_thread_num();
       Worker& worker = *workers_[thread];
       while (!matrix_ || !matrix_->writer(thread)->is_refused()) {
+        const std::uint64_t chunk = next_chunk();
         const std::uint64_t first = next.fetch_add(chunk, std::memory_order_relaxed);
         if (first >= count) break;
         const std::uint64_t part = std::min(chunk, count - first);

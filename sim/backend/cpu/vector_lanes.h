@@ -8,13 +8,24 @@
 #include <cstddef>
 
 #include <hwy/highway.h>
+// This one must come second.
+#include <hwy/contrib/math/math-inl.h>
 
 #include "sim/core/lanes.h"
+
+// Flattening compiles all that a function calls into it, and so leaves no inline function with these
+// instructions for other files to link to. It takes long, and x86's portable form is for rare old processors.
+#if defined(__SANITIZE_ADDRESS__) || (defined(__x86_64__) && !defined(__AVX2__))
+#define VOXDOSE_FLAT
+#else
+#define VOXDOSE_FLAT [[gnu::flatten, gnu::noinline]]
+#endif
 
 namespace voxdose {
 inline namespace HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using voxdose::choose;  // The overload here would hide those for one particle.
 
 template <class T>
 using Tag = hn::CappedTag<T, 16>;
@@ -31,17 +42,11 @@ struct LaneMask {
   friend LaneMask operator&&(LaneMask a, LaneMask b) { return LaneMask(hn::And(a.raw, b.raw)); }
   friend LaneMask operator||(LaneMask a, LaneMask b) { return LaneMask(hn::Or(a.raw, b.raw)); }
   friend LaneMask operator!(LaneMask a) { return LaneMask(hn::Not(a.raw)); }
+  friend LaneMask choose(LaneMask mask, LaneMask a, LaneMask b) { return (mask && a) || (!mask && b); }
   friend bool any_lane(LaneMask a) { return !hn::AllFalse(Tag<int32_t>{}, a.raw); }
   friend bool every_lane(LaneMask a) { return hn::AllTrue(Tag<int32_t>{}, a.raw); }
 
   [[nodiscard]] uint32_t count() const { return hn::CountTrue(Tag<int32_t>{}, raw); }
-
-  /// Bit i is lane i.
-  [[nodiscard]] uint32_t bits() const {
-    std::array<uint8_t, 8> bytes{};
-    hn::StoreMaskBits(Tag<int32_t>{}, raw, bytes.data());
-    return bytes[0] | uint32_t{bytes[1]} << 8;
-  }
 };
 
 /// A 32-bit number or enumerator for each lane. One value converts to the same in all lanes.
@@ -81,6 +86,8 @@ struct Lanes {
   friend Lanes operator^(Lanes a, Lanes b) { return Lanes(hn::Xor(a.raw, b.raw)); }
   friend Lanes operator<<(Lanes a, int bits) { return Lanes(hn::ShiftLeftSame(a.raw, bits)); }
   friend Lanes operator>>(Lanes a, int bits) { return Lanes(hn::ShiftRightSame(a.raw, bits)); }
+  friend Lanes& operator+=(Lanes& a, Lanes b) { return a = a + b; }
+  friend Lanes& operator-=(Lanes& a, Lanes b) { return a = a - b; }
   friend Lanes operator-(Lanes a) { return Lanes(hn::Neg(a.raw)); }
   friend Lanes operator~(Lanes a) { return Lanes(hn::Not(a.raw)); }
 
@@ -99,6 +106,8 @@ struct Lanes {
   friend Lanes sqrtf(Lanes a) { return Lanes(hn::Sqrt(a.raw)); }
   friend Lanes fabsf(Lanes a) { return Lanes(hn::Abs(a.raw)); }
   friend Lanes floorf(Lanes a) { return Lanes(hn::Floor(a.raw)); }
+  friend Lanes expf(Lanes a) { return Lanes(hn::Exp(Tag<Number>{}, a.raw)); }
+  friend Lanes logf(Lanes a) { return Lanes(hn::Log(Tag<Number>{}, a.raw)); }
   friend Lanes copysignf(Lanes size, Lanes sign) { return Lanes(hn::CopySign(size.raw, sign.raw)); }
 
  private:
@@ -112,27 +121,27 @@ using Floats = Lanes<float>;
 using Words = Lanes<uint32_t>;
 
 inline Words lane_numbers() { return Words(hn::Iota(Tag<uint32_t>{}, 0)); }
-/// For each lane, how many of the mask's lanes come before it.
-inline Words rank_among(LaneMask mask) {
-  std::array<uint32_t, kWidth> below{};
-  for (uint32_t lane = 0; lane < kWidth; ++lane) below[lane] = (1U << lane) - 1;
-  return Words(hn::PopulationCount((Words::load(below.data()) & mask.bits()).raw));
-}
 
 inline Words bits_of(Floats value) { return Words::with_bits_of(value); }
 inline Floats float_from_bits(Words bits) { return Floats::with_bits_of(bits); }
+
+#if HWY_TARGET != HWY_SCALAR
+using WideTag = hn::Repartition<uint64_t, Tag<uint32_t>>;
+
+/// Splits a 64-bit result for each lane, of which one vector has those of the even lanes and one the others'.
+inline WideProduct<Words> halves_of(hn::Vec<WideTag> of_even_lanes, hn::Vec<WideTag> of_odd_lanes) {
+  const Words::Raw even = hn::BitCast(Tag<uint32_t>{}, of_even_lanes);
+  const Words::Raw odd = hn::BitCast(Tag<uint32_t>{}, of_odd_lanes);
+  return {Words(hn::OddEven(hn::DupEven(odd), even)), Words(hn::OddEven(odd, hn::DupOdd(even)))};
+}
+#endif
 
 inline WideProduct<Words> wide_product(Words a, uint32_t b) {
 #if HWY_TARGET == HWY_SCALAR
   const WideProduct<uint32_t> product = voxdose::wide_product(a.first(), b);
   return {product.low, product.high};
 #else
-  const auto of_even_lanes = [b](Words::Raw factors) {
-    return hn::BitCast(Tag<uint32_t>{}, hn::MulEven(factors, Words(b).raw));
-  };
-  const Words::Raw even = of_even_lanes(a.raw);
-  const Words::Raw odd = of_even_lanes(hn::DupOdd(a.raw));
-  return {Words(hn::OddEven(hn::DupEven(odd), even)), Words(hn::OddEven(odd, hn::DupOdd(even)))};
+  return halves_of(hn::MulEven(a.raw, Words(b).raw), hn::MulEven(hn::DupOdd(a.raw), Words(b).raw));
 #endif
 }
 
@@ -167,7 +176,8 @@ template <template <class> class Record, class Field>
 Record<Floats> record_of(Field field) {
   return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
     return std::bit_cast<Record<Floats>>(FieldsOf<Record>{field(kIndex)...});
-  }(std::make_index_sequence<kFields<Record>>());
+  }
+  (std::make_index_sequence<kFields<Record>>());
 }
 
 template <template <class> class Record>
@@ -184,53 +194,6 @@ Record<Floats> in_all_lanes(const Record<float>& one) {
   return record_of<Record>([&](std::size_t field) { return Words(words[field]); });
 }
 
-/// Records in memory, field by field, so that they can be read and written one at a time or a vector at a
-/// time.
-template <template <class> class Record, std::size_t kCount = kWidth>
-class RecordArray {
- public:
-  [[nodiscard]] Record<float> get(std::size_t index) const {
-    OneRecord one{};
-    UNROLL
-    for (std::size_t field = 0; field < words_.size(); ++field) one[field] = words_[field][index];
-    return std::bit_cast<Record<float>>(one);
-  }
-
-  void set(std::size_t index, const Record<float>& record) {
-    const auto one = std::bit_cast<OneRecord>(record);
-    UNROLL
-    for (std::size_t field = 0; field < words_.size(); ++field) words_[field][index] = one[field];
-  }
-
-  /// Gives each lane the record at `first` plus its own `from`, which is below kWidth.
-  [[nodiscard]] Record<Floats> load(std::size_t first, Words from) const {
-    return record_of<Record>(
-        [&](std::size_t field) { return Words::load(&words_[field][first]).spread(from); });
-  }
-  [[nodiscard]] Record<Floats> load() const {
-    return record_of<Record>([&](std::size_t field) { return Words::load(words_[field].data()); });
-  }
-
-  /// Stores the lanes of the mask from `first` on, and may write over a vector's worth.
-  void store(std::size_t first, const Record<Floats>& records, LaneMask mask) {
-    const Words from = lane_numbers().packed(mask);
-    const FieldsOf<Record> fields = fields_of(records);
-    UNROLL
-    for (std::size_t field = 0; field < fields.size(); ++field)
-      fields[field].spread(from).store(&words_[field][first]);
-  }
-  void store(const Record<Floats>& records) {
-    const FieldsOf<Record> fields = fields_of(records);
-    UNROLL
-    for (std::size_t field = 0; field < fields.size(); ++field) fields[field].store(words_[field].data());
-  }
-
- private:
-  using OneRecord = std::array<uint32_t, sizeof(Record<float>) / 4>;
-
-  alignas(Words) std::array<std::array<uint32_t, kCount>, kFields<Record>> words_;
-};
-
 // Reading tables. Copies in like matter ask for the same entry, which one load then gives them all.
 
 inline bool is_uniform(Words index) { return every_lane(index == index.spread(0U)); }
@@ -240,9 +203,23 @@ inline Words gather(const void* table, Words index) {
   return Words(hn::GatherIndex(Tag<uint32_t>{}, static_cast<const uint32_t*>(table), as<int32_t>(index).raw));
 }
 
+/// Reads two neighbouring words for each lane, in half as many loads. `index` counts pairs.
+inline WideProduct<Words> gather_pair(const void* table, Words index) {
+#if HWY_TARGET == HWY_SCALAR
+  return {gather(table, index + index), gather(table, index + index + 1)};
+#else
+  const auto of_lanes = [table](hn::Vec<WideTag> at) {
+    return hn::GatherIndex(WideTag{}, static_cast<const uint64_t*>(table),
+                           hn::BitCast(hn::RebindToSigned<WideTag>{}, at));
+  };
+  const hn::Vec<WideTag> both = hn::BitCast(WideTag{}, index.raw);
+  return halves_of(of_lanes(hn::And(both, hn::Set(WideTag{}, UINT32_MAX))),
+                   of_lanes(hn::ShiftRight<32>(both)));
+#endif
+}
+
 template <class T>
-  requires(std::is_arithmetic_v<T> && sizeof(T) == 4)
-Lanes<T> read_only(const T* table, Words index) {
+requires(std::is_arithmetic_v<T> && sizeof(T) == 4) Lanes<T> read_only(const T* table, Words index) {
   if (is_uniform(index)) return table[index.first()];
   return Lanes<T>::with_bits_of(gather(table, index));
 }
@@ -257,9 +234,17 @@ inline Words read_only(const uint16_t* table, Words index) {
 template <template <class> class Record>
 Record<Floats> read_only(const Record<float>* table, Words index) {
   if (is_uniform(index)) return in_all_lanes(table[index.first()]);
-  const Words first = index * (sizeof(Record<float>) / 4);
-  return record_of<Record>(
-      [&](std::size_t field) { return gather(reinterpret_cast<const uint32_t*>(table) + field, first); });
+  if constexpr (kFields<Record> == 1) {
+    return std::bit_cast<Record<Floats>>(gather(table, index));
+  } else {
+    static_assert(alignof(Record<float>) % 8 == 0);
+    const Words first = index * (sizeof(Record<float>) / 8);
+    return [&]<std::size_t... kPair>(std::index_sequence<kPair...>) {
+      const auto* const pairs = reinterpret_cast<const uint64_t*>(table);
+      return std::bit_cast<Record<Floats>>(std::array{gather_pair(pairs + kPair, first)...});
+    }
+    (std::make_index_sequence<kFields<Record> / 2>());
+  }
 }
 
 }  // namespace HWY_NAMESPACE

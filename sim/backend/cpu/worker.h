@@ -1,17 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <memory>
 
-#include "sim/backend/cpu/copies.h"
+#include "sim/backend/cpu/lanes_work.h"
+#include "sim/backend/cpu/tally.h"
 #include "sim/tally/columns_view.h"
-#include "sim/tally/region_tables.h"
-#include "sim/tally/sums.h"
-#include "sim/transport/model_view.h"
 
 namespace voxdose {
-
-class ColumnWriter;
 
 /// Consecutive histories, or those of them that have a column of an influence matrix.
 struct HistoryList {
@@ -25,35 +21,43 @@ struct HistoryList {
   [[nodiscard]] bool skips(std::uint64_t offset) const { return column(offset) == ColumnsView::kNone; }
 };
 
-/// One CPU thread's transport, with its own stack and tally.
-class Worker {
- public:
-  Worker() = default;
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  virtual ~Worker() = default;
-
-  /// Returns the energy that these histories emitted and lost. Deposits reach the sums only after `flush`.
-  virtual Ledger run(const HistoryList& histories) = 0;
-  virtual void flush() = 0;
-};
-
 struct WorkerSetup {
   ModeFlags mode;
   const ModelView& model;
-  std::size_t stack_bytes;
   const RegionsView& regions;
   Sums& sums;
   std::uint64_t seed;
-  ColumnWriter* columns = nullptr;  ///< With an influence matrix, it gets each history's totals too.
+  int threads;
+  VectorSet widest;       ///< It takes the widest vectors that the processor has, up to these.
+  ColumnWriter* columns;  ///< With an influence matrix, it gets each history's totals too.
 };
 
-/// Picks the transport that is compiled for the setup's mode, and for this processor's instructions. The
-/// modes are divided among parts that are compiled separately, which lets a build use several cores.
-template <int kPart>
-std::unique_ptr<Worker> make_worker_of_part(const WorkerSetup& setup);
+/// One CPU thread's transport and tally. It keeps the deposits of each history in flight, and scores them
+/// when that has ended.
+class alignas(64) Worker final : HistoryDesk {
+ public:
+  explicit Worker(const WorkerSetup& setup);
 
-/// For Sampling::kLockStep, with the widest vectors that the processor has, up to `widest`.
-std::unique_ptr<Worker> make_copies_worker(const WorkerSetup& setup, VectorSet widest);
+  /// Returns the energy that these histories emitted and lost. Deposits reach the sums only after `flush`.
+  Ledger run(const HistoryList& histories);
+  void flush() { tally_.flush(); }
+
+ private:
+  bool open(uint32_t slot, uint64_t& history) override;
+  void add(const DepositColumns& deposits) override;
+  void add_let(const DepositColumns& losses) override;
+  void close(uint32_t slot) override;
+
+  ModelView model_;
+  ModeFlags mode_;
+  bool scores_let_;
+  std::uint64_t seed_;
+  void (*run_in_lanes_)(const LanesWork&);
+  CpuTally tally_;
+  HistoryList histories_;
+  std::uint64_t next_ = 0;
+  std::array<HistoryDeposits, kCpuSlots> deposits_;
+  std::array<uint32_t, kCpuSlots> columns_{};
+};
 
 }  // namespace voxdose

@@ -2,9 +2,16 @@
 
 #include "sim/backend/gpu/kernels.h"
 #include "sim/backend/gpu/warp.cuh"
-#include "sim/transport/copy_history.h"
+#include "sim/transport/pool_sizes.h"
+#include "sim/transport/pooled_history.h"
 
 namespace voxdose {
+
+/// In lock step, particles wait in one of two pools, whatever their history. Each is a stack.
+enum class Pool : uint8_t {
+  kPhotons,  ///< Also emitters, and all particles outside the grid.
+  kCharged,
+};
 
 /// The pools of one warp in lock step, and the records of its block's copies.
 ///
@@ -45,6 +52,14 @@ class BlockPools {
     waiting.particle.action = as<Action>(as<uint32_t>(waiting.particle.action) | copy << 8 | slot << 16);
     store_uncached(entries_ + (index + (is_common ? 0 : first_own(pool))), waiting);
     return true;
+  }
+
+  /// The same, for the pool that the particle's action asks for.
+  __device__ bool push(const Entry& waiting, uint32_t slot, uint32_t copy) {
+    const Action action = waiting.particle.action;
+    const bool is_charged = phase_of(action) == Phase::kCharged || action == Action::kHardEvent ||
+                            action == Action::kAnnihilateAtRest;
+    return push(is_charged ? Pool::kCharged : Pool::kPhotons, waiting, slot, copy);
   }
 
   [[nodiscard]] __device__ Entry* record(uint32_t slot, uint32_t copy) const {

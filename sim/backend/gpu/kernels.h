@@ -4,9 +4,9 @@
 
 #include "hashing/level_table.h"
 #include "sim/backend/gpu/launch.h"
-#include "sim/transport/copy_history.h"
 #include "sim/transport/history.h"
 #include "sim/transport/model_view.h"
+#include "sim/transport/pool_sizes.h"
 
 namespace voxdose {
 
@@ -40,9 +40,9 @@ struct TransportWork {
 enum Feature : uint8_t { kConversion = 1, kExtras = 2, kCapsules = 4 };
 
 template <class Mode>
-inline constexpr unsigned kFeaturesOf =
-    (Mode::kMayConvert ? kConversion : 0) | (Mode::kHasExtras ? kExtras : 0) |
-    (Mode::kHasCapsules ? kCapsules : 0);
+inline constexpr unsigned kFeaturesOf = (Mode::kMayConvert ? kConversion : 0) |
+                                        (Mode::kHasExtras ? kExtras : 0) |
+                                        (Mode::kHasCapsules ? kCapsules : 0);
 
 struct TransportKernel : HistoryKernel {
   ModeFlags mode;

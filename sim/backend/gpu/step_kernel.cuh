@@ -2,8 +2,8 @@
 
 #include "sim/backend/gpu/block_pools.cuh"
 #include "sim/backend/gpu/kernels.h"
+#include "sim/backend/gpu/lock_step.cuh"
 #include "sim/backend/gpu/warp.cuh"
-#include "sim/transport/lock_step.h"
 
 namespace voxdose {
 
@@ -24,8 +24,8 @@ struct BlockInStep {
 /// charged particles or of the tally fits. So a multiprocessor has one block, whose warps do those three
 /// things together.
 template <class Mode, class Tally>
-class WarpGroup : public CopyHistory<Mode, BlockPools, Tally> {
-  using One = CopyHistory<Mode, BlockPools, Tally>;
+class WarpGroup : public PooledHistory<Mode, BlockPools, Tally> {
+  using One = PooledHistory<Mode, BlockPools, Tally>;
   using One::pools_;
   using One::tally_;
 

@@ -40,9 +40,11 @@ struct alignas(4 * sizeof(F)) ElectronNodeOf {
 using ElectronNode = ElectronNodeOf<float>;
 
 /// Cross sections in cm^2/g of the events that are simulated one by one.
-struct alignas(16) HardRates {
-  float knock_on, bremsstrahlung, annihilation;
+template <class F>
+struct alignas(4 * sizeof(F)) HardRatesOf {
+  F knock_on, bremsstrahlung, annihilation;
 };
+using HardRates = HardRatesOf<float>;
 
 /// What a hinge needs on one interval of ElectronGrid.
 template <class F>
@@ -91,10 +93,11 @@ struct ElectronTablesView {
     return read_only(inverse_range, medium * Ranges::kIntervals + interval).at(range);
   }
 
-  [[nodiscard]] HOST_DEVICE HardRates hard_rates(uint32_t medium, GridPoint energy) const {
-    const HardRates* entry = rates + (medium * ElectronGrid::kNodes + energy.index);
-    const HardRates low = read_only(entry);
-    const HardRates high = read_only(entry + 1);
+  template <class F>
+  [[nodiscard]] HOST_DEVICE HardRatesOf<F> hard_rates(Like<F, uint32_t> medium, GridPointOf<F> energy) const {
+    const auto entry = medium * ElectronGrid::kNodes + energy.index;
+    const HardRatesOf<F> low = read_only(rates, entry);
+    const HardRatesOf<F> high = read_only(rates + 1, entry);
     return {interpolate(low.knock_on, high.knock_on, energy.fraction),
             interpolate(low.bremsstrahlung, high.bremsstrahlung, energy.fraction),
             interpolate(low.annihilation, high.annihilation, energy.fraction)};

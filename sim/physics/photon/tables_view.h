@@ -47,36 +47,48 @@ struct alignas(2 * sizeof(F)) EnergyCellOf {
 using EnergyCell = EnergyCellOf<float>;
 
 /// The shells that can fluoresce, for one material on one interval.
-struct alignas(8) PhotoRow {
-  float share;  ///< This shell's share of all photoelectric events.
-  uint32_t first_shell;
+template <class F>
+struct alignas(2 * sizeof(F)) PhotoRowOf {
+  F share;  ///< Their share of all photoelectric events.
+  Like<F, uint32_t> first_shell;
 };
+using PhotoRow = PhotoRowOf<float>;
 
-struct alignas(8) PhotoShell {
-  float cumulative_share;
-  uint32_t vacancy;
+template <class F>
+struct alignas(2 * sizeof(F)) PhotoShellOf {
+  F cumulative_share;
+  Like<F, uint32_t> vacancy;
 };
+using PhotoShell = PhotoShellOf<float>;
 
 /// A K or L shell of one element, whose decay can give a photon above 1 keV.
-struct alignas(8) Vacancy {
-  float binding_mev;
-  uint32_t first_decay;
+template <class F>
+struct alignas(2 * sizeof(F)) VacancyOf {
+  F binding_mev;
+  Like<F, uint32_t> first_decay;
 };
+using Vacancy = VacancyOf<float>;
 
 /// One way in which a vacancy is filled: a photon or 0, and the L vacancies that are left, or 0.
-struct alignas(16) Decay {
-  float cumulative_probability;
-  float photon_mev;
-  uint32_t first_vacancy, second_vacancy;
+template <class F>
+struct alignas(4 * sizeof(F)) DecayOf {
+  F cumulative_probability;
+  F photon_mev;
+  Like<F, uint32_t> first_vacancy, second_vacancy;
 };
+using Decay = DecayOf<float>;
 
 /// A column of the alias table over a material's shells, weighted by their electrons. The members have one
 /// type because nvcc then reads them with one instruction.
-struct alignas(16) ShellChoice {
-  uint32_t threshold;  ///< A word below it keeps the column's own shell.
-  uint32_t shells;     ///< The own shell's number in the upper half, the other's in the lower.
-  uint32_t own_binding, other_binding;  ///< The bits of floats, in MeV.
+template <class F>
+struct alignas(4 * sizeof(F)) ShellChoiceOf {
+  using Word = Like<F, uint32_t>;
+
+  Word threshold;                   ///< A word below it keeps the column's own shell.
+  Word shells;                      ///< The own shell's number in the upper half, the other's in the lower.
+  Word own_binding, other_binding;  ///< The bits of floats, in MeV.
 };
+using ShellChoice = ShellChoiceOf<float>;
 
 /// The chance that |p_z| exceeds a value. Equal steps in each octave of it follow a profile's long tail.
 using ProfileGrid = FloatGrid<-24, 0, 4>;
@@ -128,8 +140,9 @@ struct PhotonTablesView {
     return read_only(channel_rows, row(material, interval));
   }
 
-  [[nodiscard]] HOST_DEVICE Linear total(uint32_t material, uint32_t interval) const {
-    return read_only(&channel_rows[row(material, interval)].total);
+  template <class Word>
+  [[nodiscard]] HOST_DEVICE auto total(Like<Word, uint32_t> material, Word interval) const {
+    return channels(material, interval).total;
   }
 
   template <class Word>

@@ -10,11 +10,13 @@ namespace voxdose {
 ///
 /// Collisions with a squared angle over y come at the rate strength / (y (1 + y / ceiling)): Rutherford's
 /// law, ended by the size of the nucleus. Those over a cut are hard, and the rest are summed up as soft.
-struct CoulombRates {
-  float strength_cm2_g;  ///< Moliere's characteristic angle.
-  float soft_cm2_g;      ///< The mean square of the soft collisions, those with electrons included.
-  float ceiling;
+template <class F>
+struct CoulombRatesOf {
+  F strength_cm2_g;  ///< Moliere's characteristic angle.
+  F soft_cm2_g;      ///< The mean square of the soft collisions, those with electrons included.
+  F ceiling;
 };
+using CoulombRates = CoulombRatesOf<float>;
 
 /// Coulomb scattering in one material, with Moliere's screening. Angles are taken as small.
 class ProtonCoulomb {

@@ -11,16 +11,18 @@ namespace voxdose {
 
 /// What a hard collision, if a thickness has one, adds to the mean square angle. `hard_chance` is the
 /// thickness over the spacing that `rates` were made for; over 1, some hard collisions are missed.
-HOST_DEVICE float sample_hard_square_angle(const CoulombRates& rates, float thickness_g_cm2,
-                                           float hard_chance, uint32_t word) {
-  const float u = (static_cast<float>(word) + 0.5f) * 0x1p-32f;
-  const float unbounded = u < hard_chance ? rates.strength_cm2_g * thickness_g_cm2 / u : 0;
+template <class F>
+HOST_DEVICE F sample_hard_square_angle(const CoulombRatesOf<F>& rates, F thickness_g_cm2, F hard_chance,
+                                       Like<F, uint32_t> word) {
+  const F u = (as<float>(word) + 0.5f) * 0x1p-32f;
+  const F unbounded = choose(u < hard_chance, rates.strength_cm2_g * thickness_g_cm2 / u, 0);
   return unbounded / (0.5f + sqrtf(0.25f + unbounded / rates.ceiling));
 }
 
 /// 1 - cos of a polar angle that is Gaussian on each axis while it is small.
-HOST_DEVICE float sample_gaussian_deflection(float mean_square_angle, uint32_t word) {
-  const float square = mean_square_angle * exponential_from(word);
+template <Real F>
+HOST_DEVICE F sample_gaussian_deflection(F mean_square_angle, Like<F, uint32_t> word) {
+  const F square = mean_square_angle * exponential_from(word);
   return square / (2 + 0.5f * square);
 }
 

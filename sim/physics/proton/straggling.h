@@ -10,9 +10,10 @@
 namespace voxdose {
 
 /// The largest transfer times 1 - beta^2 / 2, which stands in for the proton's spin term.
-HOST_DEVICE float effective_max_transfer_mev(float energy_mev) {
-  const float tau = energy_mev * (1 / kProtonMassMevF);
-  const float eta2 = tau * (tau + 2);
+template <Real F>
+HOST_DEVICE F effective_max_transfer_mev(F energy_mev) {
+  const F tau = energy_mev * (1 / kProtonMassMevF);
+  const F eta2 = tau * (tau + 2);
   return kElectronMassMevF * eta2 * (1 + 1 / (1 + eta2));
 }
 
@@ -20,24 +21,25 @@ HOST_DEVICE float effective_max_transfer_mev(float energy_mev) {
 inline constexpr float kBellReach = 2.45f;
 
 /// A triangular bell of mean 0 and variance 1, from the lowest bytes of two words.
-HOST_DEVICE float bell_from(uint32_t first, uint32_t second) {
-  return (static_cast<float>((first & 0xFF) + (second & 0xFF)) - 255) * (kBellReach / 256);
+template <class Word>
+HOST_DEVICE Like<Word, float> bell_from(Word first, Word second) {
+  return (as<float>((first & 0xFF) + (second & 0xFF)) - 255) * (kBellReach / 256);
 }
 
 /// A step's mean loss must be at least this many times its xi, which leaves some for the soft collisions.
 inline constexpr double kLeastLossPerXi = 7;
 
 /// The loss in one step, with the given mean and the variance `xi_mev * max_transfer_mev`.
-HOST_DEVICE float sample_energy_loss(float mean_mev, float xi_mev, float max_transfer_mev, uint32_t word,
-                                     float bell) {
+template <Real F>
+HOST_DEVICE F sample_energy_loss(F mean_mev, F xi_mev, F max_transfer_mev, Like<F, uint32_t> word, F bell) {
   // Hard collisions span a factor of 1 + span in energy: as much as holds one of them, up to a limit.
-  const float thinness = greater(xi_mev / max_transfer_mev, 1e-20f);
-  const float span = lesser(1 / thinness, 255);
-  const float u = (static_cast<float>(word) + 0.5f) * 0x1p-32f;
-  const float hard = u < thinness * span ? xi_mev / (u + thinness) : 0;
-  const float hard_mean = xi_mev * natural_log(1 + span);
-  const float soft_mean = mean_mev - hard_mean;
-  const float soft_variance = xi_mev * max_transfer_mev / (1 + span) + hard_mean * hard_mean;
+  const F thinness = greater(xi_mev / max_transfer_mev, 1e-20f);
+  const F span = lesser(1 / thinness, 255);
+  const F u = (as<float>(word) + 0.5f) * 0x1p-32f;
+  const F hard = choose(u < thinness * span, xi_mev / (u + thinness), 0);
+  const F hard_mean = xi_mev * natural_log(1 + span);
+  const F soft_mean = mean_mev - hard_mean;
+  const F soft_variance = xi_mev * max_transfer_mev / (1 + span) + hard_mean * hard_mean;
   return hard + soft_mean + bell * lesser(sqrtf(soft_variance), soft_mean * (1 / kBellReach));
 }
 

@@ -15,43 +15,49 @@ inline constexpr float kProtonStepShare = 1.f / 8;
 
 /// One material between two nodes of ProtonGrid. All but the stopping power are taken at the middle, with
 /// the powers of the energy E that make them nearly constant.
-struct alignas(16) ProtonInterval {
-  float stopping_mev_cm2_g;  ///< Electronic and nuclear, at the lower node.
-  float stopping_rise;       ///< Its increase up to the upper node.
-  float range_exponent;      ///< Range times stopping power, over E.
-  float collisions_cm2_g;    ///< The cross section of all nuclear collisions.
-  float xi;                  ///< Landau's xi for 1 g/cm^2, times E.
-  CoulombRates coulomb;      ///< Times E^2, E^2 and E.
+template <class F>
+struct alignas(4 * sizeof(F)) ProtonIntervalOf {
+  F stopping_mev_cm2_g;       ///< Electronic and nuclear, at the lower node.
+  F stopping_rise;            ///< Its increase up to the upper node.
+  F range_exponent;           ///< Range times stopping power, over E.
+  F collisions_cm2_g;         ///< The cross section of all nuclear collisions.
+  F xi;                       ///< Landau's xi for 1 g/cm^2, times E.
+  CoulombRatesOf<F> coulomb;  ///< Times E^2, E^2 and E.
 };
+using ProtonInterval = ProtonIntervalOf<float>;
 
 /// The tables' values for a proton at one energy.
-struct ProtonSlowing {
-  ProtonInterval interval;
-  float energy_mev;
-  float stopping_mev_cm2_g;
-  float range_g_cm2;
-  float growth_cm2_g;  ///< Of the stopping power along the path, relative.
+template <class F>
+struct ProtonSlowingOf {
+  ProtonIntervalOf<F> interval;
+  F energy_mev;
+  F stopping_mev_cm2_g;
+  F range_g_cm2;
+  F growth_cm2_g;  ///< Of the stopping power along the path, relative.
 
   /// The mean loss over a thickness less than the range. Near here, the energy is nearly a power of the
   /// range.
-  [[nodiscard]] HOST_DEVICE float mean_loss_mev(float thickness_g_cm2) const {
-    const float share = thickness_g_cm2 / range_g_cm2;
-    const float exponent = interval.range_exponent;
-    if (share > 1.01f * kProtonStepShare)
-      return energy_mev * (1 - expf(exponent * natural_log(greater(1 - share, 1e-9f))));
+  [[nodiscard]] HOST_DEVICE F mean_loss_mev(F thickness_g_cm2) const {
+    const F share = thickness_g_cm2 / range_g_cm2;
+    const F exponent = interval.range_exponent;
     // A series keeps its digits in a thin step, and has the true slope where relativity bends that law.
-    return stopping_mev_cm2_g * thickness_g_cm2 *
-           (1 + growth_cm2_g * thickness_g_cm2 * (0.5f + (2 - exponent) * share * (1.f / 6)));
+    const F by_series = stopping_mev_cm2_g * thickness_g_cm2 *
+                        (1 + growth_cm2_g * thickness_g_cm2 * (0.5f + (2 - exponent) * share * (1.f / 6)));
+    const MaskOf<F> is_long = share > 1.01f * kProtonStepShare;
+    if (!any_lane(is_long)) return by_series;
+    return choose(is_long, energy_mev * (1 - expf(exponent * natural_log(greater(1 - share, 1e-9f)))),
+                  by_series);
   }
 
   /// Returns the scattering rates at an energy within one step of this one.
-  [[nodiscard]] HOST_DEVICE CoulombRates coulomb(float near_mev) const {
-    const float per_mev = 1 / near_mev;
-    const CoulombRates& scaled = interval.coulomb;
+  [[nodiscard]] HOST_DEVICE CoulombRatesOf<F> coulomb(F near_mev) const {
+    const F per_mev = 1 / near_mev;
+    const CoulombRatesOf<F>& scaled = interval.coulomb;
     return {scaled.strength_cm2_g * per_mev * per_mev, scaled.soft_cm2_g * per_mev * per_mev,
             scaled.ceiling * per_mev};
   }
 };
+using ProtonSlowing = ProtonSlowingOf<float>;
 
 enum class CollisionKind : uint32_t { kHydrogen, kElastic, kNonelastic };  // NOLINT(performance-enum-size)
 
@@ -73,10 +79,12 @@ struct alignas(16) CollisionNode {
 };
 
 /// Water's electronic stopping power S at a node of ProtonGrid, and the integral of S dE up to there.
-struct alignas(8) WaterNode {
-  float stopping_mev_cm2_g;
-  float integral;
+template <class F>
+struct alignas(2 * sizeof(F)) WaterNodeOf {
+  F stopping_mev_cm2_g;
+  F integral;
 };
+using WaterNode = WaterNodeOf<float>;
 
 /// Borrowed from a ProtonTables.
 struct ProtonTablesView {
@@ -87,10 +95,12 @@ struct ProtonTablesView {
   const WaterNode* water;
 
   /// `energy_mev` must lie on ProtonGrid.
-  [[nodiscard]] HOST_DEVICE ProtonSlowing slowing(uint32_t material, float energy_mev) const {
-    const GridPoint point = ProtonGrid::locate(energy_mev);
-    const ProtonInterval interval = read_only(intervals + (material * ProtonGrid::kIntervals + point.index));
-    const float stopping = interval.stopping_mev_cm2_g + point.fraction * interval.stopping_rise;
+  template <Real F>
+  [[nodiscard]] HOST_DEVICE ProtonSlowingOf<F> slowing(Like<F, uint32_t> material, F energy_mev) const {
+    const GridPointOf<F> point = ProtonGrid::locate(energy_mev);
+    const ProtonIntervalOf<F> interval =
+        read_only(intervals, material * ProtonGrid::kIntervals + point.index);
+    const F stopping = interval.stopping_mev_cm2_g + point.fraction * interval.stopping_rise;
     return {interval, energy_mev, stopping, interval.range_exponent * energy_mev / stopping,
             -interval.stopping_rise * ProtonGrid::inverse_width(point.index)};
   }
@@ -111,17 +121,23 @@ struct ProtonTablesView {
   }
 
   /// The mean of water's electronic stopping power over a loss of energy.
-  [[nodiscard]] HOST_DEVICE float mean_water_stopping(float energy_mev, float loss_mev) const {
+  template <Real F>
+  [[nodiscard]] HOST_DEVICE F mean_water_stopping(F energy_mev, F loss_mev) const {
     // The difference of two integrals loses its digits over a small loss, where the middle serves as well.
-    if (loss_mev <= 0.25f * energy_mev) return water_at(energy_mev - 0.5f * loss_mev).stopping_mev_cm2_g;
-    return (water_at(energy_mev).integral - water_at(energy_mev - loss_mev).integral) / loss_mev;
+    const MaskOf<F> is_large = loss_mev > 0.25f * energy_mev;
+    const F in_middle = water_at(energy_mev - 0.5f * loss_mev).stopping_mev_cm2_g;
+    if (!any_lane(is_large)) return in_middle;
+    return choose(is_large,
+                  (water_at(energy_mev).integral - water_at(energy_mev - loss_mev).integral) / loss_mev,
+                  in_middle);
   }
 
  private:
-  [[nodiscard]] HOST_DEVICE WaterNode water_at(float energy_mev) const {
-    const GridPoint point = ProtonGrid::locate(greater(energy_mev, ProtonGrid::node(0)));
-    const WaterNode low = read_only(water + point.index);
-    const WaterNode high = read_only(water + point.index + 1);
+  template <class F>
+  [[nodiscard]] HOST_DEVICE WaterNodeOf<F> water_at(F energy_mev) const {
+    const GridPointOf<F> point = ProtonGrid::locate(greater(energy_mev, ProtonGrid::node(0)));
+    const WaterNodeOf<F> low = read_only(water, point.index);
+    const WaterNodeOf<F> high = read_only(water + 1, point.index);
     return {interpolate(low.stopping_mev_cm2_g, high.stopping_mev_cm2_g, point.fraction),
             interpolate(low.integral, high.integral, point.fraction)};
   }

@@ -208,7 +208,11 @@ TEST(ProtonLevels, GiveTheTrueSquaresAndSpillLittleInAnyDirection) {
     Ledger ledger;
     ProtonHistory<ProtonMode<false>, LevelTallyModel> history(view, 1, {stack.data(), 1}, 0, tally, ledger);
     for (uint64_t number = 0; number < 4000; ++number) {
-      run_history(history, number);
+      for (begin_history(history, number); history.action != ProtonAction::kNone; history.resume()) {
+        proton_step(history);
+        if (history.action == ProtonAction::kCollide) proton_collision(history);
+      }
+      history.release_deposit();
       tally.end_history();
     }
     EXPECT_TRUE(tally.squares == tally.true_squares);

@@ -90,12 +90,19 @@ TEST_P(Tally, IsExactOnTheCpu) {
   const RegionTables tables(regions, c.work.voxels);
   TableMemory host;
   sums.regions.resize(regions.size());
-  CpuExactTally tally(sums, tables.view(host));
-  for (uint64_t history = 0; history < c.histories; ++history) {
-    for_each_deposit(c.work, history, [&](KeyAmount deposit) { tally.add(deposit.key, deposit.amount); });
-    tally.end_history();
+  const RegionsView view = tables.view(host);
+  constexpr int kThreads = 3;
+#pragma omp parallel num_threads(kThreads)
+  {
+    CpuTally tally(sums, view, kThreads);
+    HistoryDeposits deposits;
+#pragma omp for
+    for (uint64_t history = 0; history < c.histories; ++history) {
+      for_each_deposit(c.work, history, [&](KeyAmount each) { tally.add(deposits, each.key, each.amount); });
+      tally.score(deposits);
+    }
+    tally.flush();
   }
-  tally.flush();
   EXPECT_EQ(Truth(c).wrong_bins(sums), 0U);
 }
 
@@ -138,7 +145,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(TallyTruth, RejectsSquaringEachDeposit) {
   const Case c{"", {Pattern::kRandom, 50, 8, 0, 12, 27}, 2000};
   Sums sums = empty_sums(c.work.voxels);
-  SumWriter<true> writer(sums);
+  SumWriter writer(sums, SumWriter::Second::kSquare);
   for (uint64_t history = 0; history < c.histories; ++history) {
     for_each_deposit(c.work, history, [&](KeyAmount deposit) { writer.add(deposit.key, deposit.amount); });
   }
@@ -148,7 +155,7 @@ TEST(TallyTruth, RejectsSquaringEachDeposit) {
 
 TEST(SumWriter, CarriesASumPast64Bits) {
   Sums sums = empty_sums(1);
-  SumWriter<false> writer(sums);
+  SumWriter writer(sums, SumWriter::Second::kGiven);
   for (int batch = 0; batch < 5; ++batch) {
     writer.add(0, uint64_t{1} << 62);
     writer.flush();

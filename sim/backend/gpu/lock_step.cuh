@@ -21,7 +21,7 @@
 //  - `turn_to(pool)`, before it serves one, and `is_called_away()`, if it should leave its charged particles;
 //  - `close_histories()`, which scores those that have no particle left, and tells whether work remains.
 
-#include "sim/transport/copy_history.h"
+#include "sim/backend/gpu/block_pools.cuh"
 #include "sim/transport/steps.h"
 
 namespace voxdose {
