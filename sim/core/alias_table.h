@@ -3,26 +3,28 @@
 #include <span>
 #include <vector>
 
-#include "hashing/portability.h"
+#include "sim/core/lanes.h"
 
 namespace voxdose {
 
 /// One column of Walker's alias table, which draws from any discrete law with one look-up.
-struct alignas(8) AliasColumn {
-  uint32_t threshold;  ///< A word below it keeps the column's own index.
-  uint32_t other;
+template <class F>
+struct alignas(2 * sizeof(F)) AliasColumnOf {
+  Like<F, uint32_t> threshold;  ///< A word below it keeps the column's own index.
+  Like<F, uint32_t> other;
 };
+using AliasColumn = AliasColumnOf<float>;
 
 /// The weights are not negative, and not all zero.
 std::vector<AliasColumn> make_alias_table(std::span<const double> weights);
 
 /// Draws an index from one random word. The word's leading part picks the column, and what is left of it
 /// picks within the column.
-HOST_DEVICE uint32_t sample_alias(const AliasColumn* columns, uint32_t count, uint32_t word) {
-  const uint64_t product = uint64_t{word} * count;
-  const auto index = static_cast<uint32_t>(product >> 32);
-  const AliasColumn column = read_only(columns + index);
-  return static_cast<uint32_t>(product) < column.threshold ? index : column.other;
+template <class Word>
+HOST_DEVICE Word sample_alias(const AliasColumn* columns, uint32_t count, Word word) {
+  const auto [within, index] = wide_product(word, count);
+  const auto column = read_only(columns, index);
+  return choose(within < column.threshold, index, column.other);
 }
 
 /// Draws an index from two random words, for a table of so many columns that one word would be too coarse.

@@ -73,6 +73,8 @@ inline constexpr uint32_t kStreamLeap = 1 << 16;
 /// One particle's stream of random numbers: a pure function of the seed, the history and the particle's
 /// line of descent.
 struct Rng {
+  using Float = float;
+
   uint64_t seed = 0;
   uint64_t history = 0;
   uint64_t position = 0;  ///< 0 starts the primary's stream.

@@ -7,6 +7,11 @@ namespace voxdose {
 template <class F>
 struct Vec3Of {
   F x, y, z;
+
+  template <class Lanes>
+  [[nodiscard]] HOST_DEVICE Vec3Of<Lanes> in_lanes() const {
+    return {x, y, z};
+  }
 };
 using Vec3 = Vec3Of<float>;
 

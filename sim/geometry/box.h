@@ -80,32 +80,32 @@ class PathInBoxOf {
 using PathInBox = PathInBoxOf<float>;
 
 /// Moves a point along its ray to the first place inside the box. False if there is none.
-HOST_DEVICE bool enter_box(const Box& box, Vec3& position, Vec3 velocity) {
-  float leave = kFar;
-  const auto to_entry = [&](float low, float high, float start, float speed) {
-    if (fabsf(speed) < 1e-20f) {
-      if (start < low || start > high) leave = -1;
-      return -kFar;
-    }
-    const float per_speed = 1 / speed;
-    const float first = (low - start) * per_speed;
-    const float second = (high - start) * per_speed;
-    leave = lesser(leave, greater(first, second));
-    return lesser(first, second);
+template <class F>
+HOST_DEVICE MaskOf<F> enter_box(const Box& box, Vec3Of<F>& position, Vec3Of<F> velocity) {
+  F leave = kFar;
+  const auto to_entry = [&](float low, float high, F start, F speed) {
+    const MaskOf<F> is_parallel = fabsf(speed) < 1e-20f;
+    const F per_speed = 1 / speed;
+    const F first = (low - start) * per_speed;
+    const F second = (high - start) * per_speed;
+    leave = choose(is_parallel, choose(start < low || start > high, -1, leave),
+                   lesser(leave, greater(first, second)));
+    return choose(is_parallel, -kFar, lesser(first, second));
   };
-  const Vec3 entries{to_entry(box.low.x, box.high.x, position.x, velocity.x),
-                     to_entry(box.low.y, box.high.y, position.y, velocity.y),
-                     to_entry(box.low.z, box.high.z, position.z, velocity.z)};
-  const float enter = greater(0, greatest(entries));
-  if (enter >= leave) return false;
+  const Vec3Of<F> entries{to_entry(box.low.x, box.high.x, position.x, velocity.x),
+                          to_entry(box.low.y, box.high.y, position.y, velocity.y),
+                          to_entry(box.low.z, box.high.z, position.z, velocity.z)};
+  const F enter = greater(0, greatest(entries));
+  const MaskOf<F> enters = enter < leave;
+  if (!any_lane(enters)) return false;
   // The point lands on the face itself: rounding over a long way would put it below the surface.
-  const auto along = [&](float start, float speed, float entry) {
-    return entry == enter ? -copysignf(kFar, speed) : start + enter * speed;
+  const auto along = [&](F start, F speed, F entry) {
+    return choose(entry == enter, -copysignf(kFar, speed), start + enter * speed);
   };
-  position =
-      box.nearest_inside({along(position.x, velocity.x, entries.x), along(position.y, velocity.y, entries.y),
-                          along(position.z, velocity.z, entries.z)});
-  return true;
+  const Vec3Of<F> on_face{along(position.x, velocity.x, entries.x), along(position.y, velocity.y, entries.y),
+                          along(position.z, velocity.z, entries.z)};
+  position = choose(enters, box.nearest_inside(on_face), position);
+  return enters;
 }
 
 }  // namespace voxdose

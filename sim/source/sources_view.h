@@ -13,9 +13,11 @@ HOST_DEVICE bool is_parallel(Emitter emitter) {
   return emitter == Emitter::kParallelRectangle || emitter == Emitter::kParallelDisc;
 }
 
-struct alignas(8) EnergyBin {
-  float low_mev, width_mev;
+template <class F>
+struct alignas(2 * sizeof(F)) EnergyBinOf {
+  F low_mev, width_mev;
 };
+using EnergyBin = EnergyBinOf<float>;
 
 struct alignas(16) SourceParameters {
   Vec3 position;  ///< In voxels from the grid's corner.
@@ -29,12 +31,15 @@ struct alignas(16) SourceParameters {
   Kind kind;
 };
 
-struct Emission {
-  Vec3 position;
-  Vec3 direction;
-  float energy_mev;
+/// In a vector, all lanes have the same kind.
+template <class F>
+struct EmissionOf {
+  Vec3Of<F> position;
+  Vec3Of<F> direction;
+  F energy_mev;
   Kind kind;
 };
+using Emission = EmissionOf<float>;
 
 HOST_DEVICE Kind kind_of(ParticleType type) {
   if (type == ParticleType::kPhoton) return Kind::kPrimaryPhoton;
@@ -48,8 +53,9 @@ HOST_DEVICE CosSin angle_of(float turns) {
 }
 
 /// sin(x) / x for |x| <= pi/2, to 1e-7. The hardware's sine has no relative accuracy near zero.
-HOST_DEVICE float sinc(float x) {
-  const float x2 = x * x;
+template <Real F>
+HOST_DEVICE F sinc(F x) {
+  const F x2 = x * x;
   return 1 + x2 * (-1.f / 6 +
                    x2 * (1.f / 120 + x2 * (-1.f / 5040 + x2 * (1.f / 362880 - x2 * (1.f / 39916800)))));
 }
@@ -58,22 +64,28 @@ HOST_DEVICE float sinc(float x) {
 /// Between the mid-plane and the azimuth a, the solid angle is 2 asin(sin a sin b), b the other half angle;
 /// at that azimuth, the direction's y component is uniform (Urena, Fajardo and King, 2013).
 /// `u` and `v` are uniform on (-1, 1).
-HOST_DEVICE Vec3 pyramid_direction(Vec3 size, float u, float v) {
-  const float sine = clamped(size.x * u * sinc(u * size.z) / sinc(size.z), -1, 1);
-  const float cosine = sqrtf(1 - sine * sine);
-  const float rise = size.y * cosine;
-  const float y = v * rise * inverse_sqrt(1 + rise * rise);
-  const float across = sqrtf(greater(0, 1 - y * y));
+template <Real F>
+HOST_DEVICE Vec3Of<F> pyramid_direction(Vec3 size, F u, F v) {
+  const F sine = clamped(size.x * u * sinc(u * size.z) / sinc(size.z), -1, 1);
+  const F cosine = sqrtf(1 - sine * sine);
+  const F rise = size.y * cosine;
+  const F y = v * rise * inverse_sqrt(1 + rise * rise);
+  const F across = sqrtf(greater(0, 1 - y * y));
   return {across * sine, y, across * cosine};
 }
 
 /// A standard normal variate, cut at `cut` on both sides.
-HOST_DEVICE float cut_gaussian(float cut, Rng& rng) {
-  while (true) {
-    const RandomWords words = rng.words();
-    const float value = sqrtf(2 * exponential_from(words.a)) * unit_circle(uniform_from(words.b)).cos;
-    if (fabsf(value) <= cut) return value;
-  }
+template <class Stream, class F = typename Stream::Float>
+HOST_DEVICE F cut_gaussian(float cut, Stream& rng) {
+  F value = 0;
+  MaskOf<F> tries = true;
+  do {
+    const auto words = rng.words(tries);
+    value =
+        choose(tries, sqrtf(2 * exponential_from(words.a)) * unit_circle(uniform_from(words.b)).cos, value);
+    tries = fabsf(value) > cut;
+  } while (any_lane(tries));
+  return value;
 }
 
 /// Plain sources, whose histories are each one particle of weight 1. Borrowed from a SourceTables.
@@ -90,54 +102,57 @@ struct SourcesView {
   float spread_of_copies = 0;
 
   /// Random words that place a copy's ray. The copies share all others, such as those of the energy.
-  [[nodiscard]] HOST_DEVICE RandomWords placing(RandomWords shared, const Rng& rng) const {
+  template <class Word, class Stream>
+  [[nodiscard]] HOST_DEVICE RandomWordsOf<Word> placing(RandomWordsOf<Word> shared, const Stream& rng) const {
     // Adding a constant leaves a word uniform and independent of the others. These spread the copies as a
     // lattice.
     const auto shift = [&](uint32_t stride) {
-      return static_cast<uint32_t>(spread_of_copies * (0x1p32f / kCopies) *
-                                   static_cast<float>(rng.copy * stride % kCopies));
+      return as<uint32_t>(spread_of_copies * (0x1p31f / kCopies) *
+                          as<float>(rng.copy * stride & (kCopies - 1)))
+             << 1;
     };
     return {shared.a + shift(1), shared.b + shift(7), shared.c + shift(19), shared.d};
   }
-
-  HOST_DEVICE Emission sample(Rng& rng) const { return emit(read_only(entries + draw_entry(rng)), rng); }
 
   /// Each history draws its source at random, which keeps histories independent.
   HOST_DEVICE uint32_t draw_entry(Rng& rng) const {
     return count == 1 ? 0 : sample_alias(source_choices, count, rng.words().a);
   }
 
-  HOST_DEVICE Emission emit(const SourceParameters& source, Rng& rng) const {
-    const RandomWords words = rng.words();
-    const uint32_t choice = sample_alias(bin_choices + source.first_bin, source.bin_count, words.c);
-    const EnergyBin bin = read_only(bins + (source.first_bin + choice));
-    Emission emission{source.position, source.direction, bin.low_mev + bin.width_mev * uniform_from(words.d),
-                      source.kind};
+  template <class Stream, class F = typename Stream::Float>
+  HOST_DEVICE EmissionOf<F> emit(const SourceParameters& source, Stream& rng) const {
+    const auto words = rng.words();
+    const auto choice = sample_alias(bin_choices + source.first_bin, source.bin_count, words.c);
+    const EnergyBinOf<F> bin = read_only(bins, source.first_bin + choice);
+    EmissionOf<F> emission{source.position.in_lanes<F>(), source.direction.in_lanes<F>(),
+                           bin.low_mev + bin.width_mev * uniform_from(words.d), source.kind};
     if (source.sigma_mev > 0) {
       emission.energy_mev = greater(
           min_energy_mev, emission.energy_mev + source.sigma_mev * cut_gaussian(spread_cut_sigmas, rng));
     }
-    const Uniforms place = uniforms_from(placing(words, rng));
+    const UniformsOf<F> place = uniforms_from(placing(words, rng));
     aim(emission, source, place.a, place.b);
     return emission;
   }
 
  private:
-  HOST_DEVICE void aim(Emission& emission, const SourceParameters& source, float u, float v) const {
-    const auto in_field = [&](float first, float second) {
-      return first * source.first_axis + second * source.second_axis;
+  template <class F>
+  HOST_DEVICE void aim(EmissionOf<F>& emission, const SourceParameters& source, F u, F v) const {
+    const auto in_field = [&](F first, F second) {
+      return first * source.first_axis.in_lanes<F>() + second * source.second_axis.in_lanes<F>();
     };
-    Vec3 offset_cm{};
+    const Vec3Of<F> axis = emission.direction;
+    Vec3Of<F> offset_cm{0, 0, 0};
     if (source.emitter == Emitter::kPyramid) {
-      const Vec3 local = pyramid_direction(source.size, 2 * u - 1, 2 * v - 1);
-      emission.direction = in_field(local.x, local.y) + local.z * source.direction;
+      const Vec3Of<F> local = pyramid_direction(source.size, 2 * u - 1, 2 * v - 1);
+      emission.direction = in_field(local.x, local.y) + local.z * axis;
     } else if (source.emitter == Emitter::kParallelRectangle) {
       offset_cm = in_field((2 * u - 1) * source.size.x, (2 * v - 1) * source.size.y);
     } else if (source.emitter == Emitter::kParallelDisc) {
-      const CosSin azimuth = unit_circle(v);
+      const CosSinOf<F> azimuth = unit_circle(v);
       offset_cm = sqrtf(u) * source.size.x * in_field(azimuth.cos, azimuth.sin);
     } else if (source.emitter == Emitter::kCone) {
-      emission.direction = deflected(source.direction, u * source.size.x, v);
+      emission.direction = deflected(axis, u * source.size.x, v);
     } else {
       emission.direction = isotropic_direction(u, v);
     }

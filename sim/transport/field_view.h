@@ -28,17 +28,16 @@ struct FieldView {
   /// `within` is from the corner of `cell`.
   template <class F>
   [[nodiscard]] HOST_DEVICE Vec3Of<F> at(CellOf<F> cell, Vec3Of<F> within) const {
-    const auto in_lanes = [](Vec3 one) { return Vec3Of<F>{one.x, one.y, one.z}; };
-    if (nodes == nullptr) return in_lanes(uniform);
+    if (nodes == nullptr) return uniform.in_lanes<F>();
     const Vec3Of<F> place = cell.box().low + within;
-    const Vec3Of<F> free =
-        origin + place.x * in_lanes(x_step) + place.y * in_lanes(y_step) + place.z * in_lanes(z_step);
+    const Vec3Of<F> free = origin + place.x * x_step.in_lanes<F>() + place.y * y_step.in_lanes<F>() +
+                           place.z * z_step.in_lanes<F>();
     const auto held = [&](Vec3Of<F> index) {
       return Vec3Of<F>{clamped(index.x, 0, last.x), clamped(index.y, 0, last.y), clamped(index.z, 0, last.z)};
     };
     const Vec3Of<F> low = cell_at(held(free)).box().low;
     const Vec3Of<F> part = held(free) - low;
-    Vec3Of<F> sum = in_lanes({0, 0, 0});
+    Vec3Of<F> sum = {0, 0, 0};
     NO_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
       const Vec3 up{as<float>(corner & 1), as<float>(corner >> 1 & 1), as<float>(corner >> 2)};

@@ -41,8 +41,7 @@ class Model {
   [[nodiscard]] const Problem& problem() const { return *problem_; }
 
   [[nodiscard]] ModeFlags mode(bool analog) const;
-  /// The memory for the stack of one history or, in lock step, for the pools and records of one group of
-  /// lanes.
+  /// A GPU's memory for the stack of one history or, in lock step, for the pools and records of one warp.
   [[nodiscard]] std::size_t stack_bytes(bool analog) const;
   /// The voxels that are scored.
   [[nodiscard]] std::size_t voxel_count() const { return problem_->scored().grid.voxel_count(); }

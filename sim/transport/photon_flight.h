@@ -120,14 +120,27 @@ HOST_DEVICE void sample_stretch(History& h, const Stretch<F>& stretch, F offset,
   using Actions = Like<F, Action>;
   const ModelView& model = h.model;
   const ParticleOf<F>& photon = h.particle;
+  const auto distance_of = [&](int point) {
+    return (static_cast<float>(point) + offset) * stretch.spacing_cm;
+  };
+  const auto position_of = [&](int point) {
+    return stretch.path.at(choose(distance_of(point) < stretch.length_cm, distance_of(point), 0));
+  };
+  // A vector reads the matter at all its points first, so that their cache misses overlap.
+  constexpr bool kReadsAhead = !std::is_same_v<F, float>;
+  [[maybe_unused]] FillingOf<F> ahead[kMaxPointsPerFlight];  // NOLINT(*-c-arrays)
+  if constexpr (kReadsAhead) {
+    for (int point = 0; point < kMaxPointsPerFlight && any_lane(distance_of(point) < stretch.length_cm);
+         ++point)
+      ahead[point] = model.voxels.filling(cell_at(position_of(point)));
+  }
   for (int point = 0; point < kMaxPointsPerFlight; ++point) {
-    const F distance_cm = (static_cast<float>(point) + offset) * stretch.spacing_cm;
-    const MaskOf<F> is_on_track = distance_cm < stretch.length_cm;
+    const MaskOf<F> is_on_track = distance_of(point) < stretch.length_cm;
     if (!any_lane(is_on_track)) break;
     word = word + 0x9E3779B9;  // Each point's number is uniform, and together they are evenly spread.
-    const Vec3Of<F> position = stretch.path.at(choose(is_on_track, distance_cm, 0));
+    const Vec3Of<F> position = position_of(point);
     const CellOf<F> cell = cell_at(position);
-    const FillingOf<F> filling = model.voxels.filling(cell);
+    const FillingOf<F> filling = kReadsAhead ? ahead[point] : model.voxels.filling(cell);
     const MaskOf<F> is_local =
         deposits_locally<Mode>(model, position, filling, stretch.interval, photon.energy_mev);
     if (any_lane(is_on_track && is_local)) {

@@ -120,16 +120,18 @@ HOST_DEVICE void annihilate_at_rest(History& h, const Vertex& at) {
 }
 
 /// Makes the running particle one from outside, at the place where it enters the grid. False if it misses.
-template <class History>
-HOST_DEVICE bool enter_grid(History& h, Emission primary, float weight) {
+template <class History, class F = typename History::Float>
+HOST_DEVICE MaskOf<F> enter_grid(History& h, EmissionOf<F> primary, float weight) {
   const VoxelsView& voxels = h.model.voxels;
-  const bool enters = enter_box(voxels.bounds(), primary.position, primary.direction * voxels.voxels_per_cm);
+  const MaskOf<F> enters =
+      enter_box(voxels.bounds(), primary.position, primary.direction * voxels.voxels_per_cm);
+  const Vec3Of<F> inside = choose(enters, primary.position, Vec3Of<F>{});
   if (History::Mode::kElectrons && primary.kind != Kind::kPrimaryPhoton) {
-    Vertex at = vertex_at(voxels, enters ? primary.position : Vec3{}, weight);
+    VertexOf<F> at = vertex_at(voxels, inside, F{weight});
     // The last float inside the grid stands for its surface, which a place within the voxel can come nearer
     // to.
-    const auto refined = [](float position, float extent, float within) {
-      return position == just_below(extent) ? just_below(1.f) : within;
+    const auto refined = [](F position, float extent, F within) {
+      return choose(position == just_below(extent), just_below(1.f), within);
     };
     at.within = {refined(primary.position.x, voxels.extent.x, at.within.x),
                  refined(primary.position.y, voxels.extent.y, at.within.y),
@@ -141,7 +143,7 @@ HOST_DEVICE bool enter_grid(History& h, Emission primary, float weight) {
                   .energy_mev = primary.energy_mev,
                   .weight = weight,
                   .action = Action::kFly};
-    h.particle.set_zone(enters ? voxels.zone(cell_at(primary.position)) : 0);
+    h.particle.set_zone(voxels.zone(cell_at(inside)));
   }
   return enters;
 }

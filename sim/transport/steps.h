@@ -13,6 +13,14 @@
 
 namespace voxdose {
 
+/// Makes the running particle one from a plain source, where it enters the grid.
+template <class History>
+HOST_DEVICE void emit_plain(History& h, const SourceParameters& source) {
+  const auto enters = enter_grid(h, h.model.sources.drawn.emit(source, h.rng), History::Mode::kCopyWeight);
+  h.count_emitted();
+  h.escape(!enters);
+}
+
 /// Makes the running particle the history's emitter or, if the sources are plain, its particle where that
 /// enters the grid.
 template <class History>
@@ -20,9 +28,8 @@ HOST_DEVICE void emit_first(History& h) {
   if constexpr (History::Mode::kGeneralSources) {
     h.particle = new_emitter(h.model.sources.begin());
   } else {
-    const bool enters = enter_grid(h, h.model.sources.drawn.sample(h.rng), History::Mode::kCopyWeight);
-    h.count_emitted();
-    h.escape(!enters);
+    const SourcesView& sources = h.model.sources.drawn;
+    emit_plain(h, read_only(sources.entries + sources.draw_entry(h.rng)));
   }
 }
 

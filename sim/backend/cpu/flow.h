@@ -35,6 +35,13 @@ struct ProtonTrackOf {
   ProtonPathOf<F> path;
 };
 
+/// A history, or one of its copies, that has no particle yet.
+template <class F>
+struct BeginningOf {
+  StreamOf<F> stream;
+  Like<F, uint32_t> slot;
+};
+
 /// The queues of photons, electrons and positrons. Products come before what makes them.
 enum Queue : uint8_t {
   kSlowing,
@@ -62,6 +69,7 @@ class Flow {
   DepositList let_losses;
 
   std::array<RecordStack<TrackOf>, kNoQueue> queues;
+  RecordStack<BeginningOf> beginnings;
   RecordStack<ProtonTrackOf> protons, colliding_protons;
 
   explicit Flow(const LanesWork& lanes_work)
@@ -107,10 +115,11 @@ class Flow {
     }
   }
 
-  void count_escaped(Floats weighted_mev, LaneMask escapes) {
+  /// For the ledger.
+  [[nodiscard]] uint64_t total_quanta(Floats weighted_mev, LaneMask mask) const {
     std::array<uint32_t, kWidth> quanta{};
-    choose(escapes, work.model.scores.quanta(weighted_mev, 0.5f), 0).store(quanta.data());
-    for (const uint32_t each : quanta) work.ledger.escaped += each;
+    choose(mask, work.model.scores.quanta(weighted_mev, 0.5f), 0).store(quanta.data());
+    return std::accumulate(quanta.begin(), quanta.end(), uint64_t{0});
   }
 
   // What a PooledHistory calls.

@@ -23,7 +23,8 @@ using Analog = CoupledMode<Sampling::kAnalog, true>;
 
 template <class Mode>
 Servers shower_servers(const LanesWork& work) {
-  Servers servers{.start = start_showers<Mode>};
+  const bool has_one_plain_source = !work.mode.general_sources && work.model.sources.drawn.count == 1;
+  Servers servers{.start = has_one_plain_source ? start_together<Mode> : start_from_emitters<Mode>};
   auto& queues = servers.queues;
   using Flying = std::conditional_t<Mode::kScoresPoints, Mode, Analog>;
   queues[kHardEvents] = serve_together<std::conditional_t<Mode::kInStep, Mode, Analog>, kHardEvents>;
@@ -32,7 +33,6 @@ Servers shower_servers(const LanesWork& work) {
   queues[kRare] = serve_rare<Mode>;
   if (work.model.sources.capsules.cell_starts != nullptr) queues[kFlights] = serve_flight_among_seeds<Flying>;
   if constexpr (Mode::kInStep) {
-    if (!work.mode.general_sources) servers.start = start_showers<CoupledMode<Sampling::kLockStep, false>>;
     if (work.mode.magnetic) queues[kCollisions] = serve_together<InField<Mode>, kCollisions>;
   }
   return servers;

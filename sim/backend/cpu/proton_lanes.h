@@ -46,7 +46,7 @@ class ProtonLanes {
 
   void escape(LaneMask escapes) {
     if (!any_lane(escapes)) return;
-    flow_.count_escaped(particle.available_mev(), escapes && filled_);
+    flow_.work.ledger.escaped += flow_.total_quanta(particle.available_mev(), escapes && filled_);
     action = choose(escapes, ProtonAction::kNone, action);
   }
 

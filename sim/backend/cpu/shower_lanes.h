@@ -9,7 +9,7 @@
 namespace voxdose::inline HWY_NAMESPACE {
 
 /// A vector of particles during one step. It does for all lanes what a History does for one.
-template <class ModeType>
+template <class ModeType, bool kHoldsDeposits = false>
 class ShowerLanes {
  public:
   using Mode = ModeType;
@@ -33,13 +33,18 @@ class ShowerLanes {
 
   void deposit(CellOf<Floats> cell, Floats weighted_mev, Floats uniform) {
     const ScoreOf<Floats> score = model.scores.score(model.scores.binned(cell, weighted_mev, rng), uniform);
+    if constexpr (!kHoldsDeposits) return flow_.deposits.add(slots_, score, filled_);
     release_deposits(score.bin != held_.bin || held_.quanta + score.quanta < score.quanta);
     held_ = {score.bin, held_.quanta + score.quanta};
   }
 
+  void count_emitted() {
+    flow_.work.ledger.emitted += flow_.total_quanta(particle.available_mev() * weight(), filled_);
+  }
+
   void escape(LaneMask escapes) {
     if (!any_lane(escapes)) return;
-    flow_.count_escaped(particle.available_mev() * weight(), escapes && filled_);
+    flow_.work.ledger.escaped += flow_.total_quanta(particle.available_mev() * weight(), escapes && filled_);
     particle.action = choose(escapes, Action::kNone, particle.action);
   }
 
@@ -53,8 +58,8 @@ class ShowerLanes {
 
   /// Call it last.
   void finish() {
-    release_deposits(phase_of(particle.action) != Phase::kCharged);
-    flow_.push({particle, rng, slots_, held_}, filled_);
+    if constexpr (kHoldsDeposits) release_deposits(phase_of(particle.action) != Phase::kCharged);
+    flow_.push({particle, rng, slots_, kHoldsDeposits ? held_ : ScoreOf<Floats>{0, 0}}, filled_);
   }
 
  private:
@@ -74,7 +79,7 @@ template <class Mode, Queue kQueue>
 VOXDOSE_FLAT void serve_together(Flow& flow) {
   LaneMask filled = false;
   const TrackOf<Floats> tracks = flow.queues[kQueue].pop(filled);
-  ShowerLanes<Mode> lanes(flow, tracks, filled);
+  ShowerLanes<Mode, kQueue == kSlowing> lanes(flow, tracks, filled);
   if constexpr (kQueue == kSlowing) slow_down(lanes);
   if constexpr (kQueue == kHardEvents) hard_event(lanes);
   if constexpr (kQueue == kFlights) fly(lanes);
@@ -127,22 +132,41 @@ VOXDOSE_FLAT void serve_flight_among_seeds(Flow& flow) {
   step_alone<Mode>(flow, flow.queues[kFlights].pop(), [](auto& one) { fly(one); });
 }
 
-template <class Mode>
-VOXDOSE_FLAT bool start_showers(Flow& flow) {
+/// Opens histories for about a vector, and calls `begin(stream, slot)` with the start of each copy. False if
+/// there are no more.
+template <class Mode, class Begin>
+bool open_copies(Flow& flow, Begin begin) {
   constexpr uint32_t kEach = Mode::kInStep ? kCopies : 1;
-  uint32_t started = 0;
+  uint32_t begun = 0;
   uint32_t slot = 0;
-  for (Rng rng; started < kWidth && flow.open(slot, rng); started += kEach) {
-    for (; rng.copy < kEach; ++rng.copy) {
-      if constexpr (Mode::kGeneralSources) {
-        step_off_grid<Mode::kElectrons, Mode::kInStep>(
-            flow, {new_emitter(flow.work.model.sources.begin()), stream_of(rng), slot, {}});
-      } else {
-        step_alone<Mode>(flow, {{}, stream_of(rng), slot, {}}, [](auto& one) { emit_first(one); });
-      }
-    }
+  for (Rng rng; begun < kWidth && flow.open(slot, rng); begun += kEach) {
+    for (; rng.copy < kEach; ++rng.copy) begin(stream_of(rng), slot);
   }
-  return started != 0;
+  return begun != 0;
+}
+
+template <class Mode>
+VOXDOSE_FLAT bool start_from_emitters(Flow& flow) {
+  const Particle emitter = new_emitter(flow.work.model.sources.begin());
+  return open_copies<Mode>(flow, [&](const StreamOf<float>& stream, uint32_t slot) {
+    step_off_grid<Mode::kElectrons, Mode::kInStep>(flow, {emitter, stream, slot, {}});
+  });
+}
+
+/// For a single plain source.
+template <class Mode>
+VOXDOSE_FLAT bool start_together(Flow& flow) {
+  const bool has_opened = open_copies<Mode>(flow, [&](const StreamOf<float>& stream, uint32_t slot) {
+    flow.beginnings.push({stream, slot});
+  });
+  while (flow.beginnings.size() != 0) {
+    LaneMask filled = false;
+    const BeginningOf<Floats> beginnings = flow.beginnings.pop(filled);
+    ShowerLanes<Mode> lanes(flow, {{}, beginnings.stream, beginnings.slot, {0, 0}}, filled);
+    emit_plain(lanes, *lanes.model.sources.drawn.entries);
+    lanes.finish();
+  }
+  return has_opened;
 }
 
 }  // namespace voxdose::inline HWY_NAMESPACE

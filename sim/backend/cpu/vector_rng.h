@@ -28,6 +28,8 @@ inline StreamOf<float> stream_of(const Rng& rng) {
 
 /// An Rng for each lane.
 struct VectorRng : StreamOf<Floats> {
+  using Float = Floats;
+
   uint64_t seed;
 
   /// Only the lanes that need the words use them up, so that none depends on what the others do.

@@ -32,7 +32,6 @@ class WarpGroup : public PooledHistory<Mode, BlockPools, Tally> {
  public:
   using One::particle;
   using One::rng;
-  static constexpr uint32_t kLanes = kWarpSize;
 
   __device__ WarpGroup(const Launch& launch, const TransportWork& work, BlockPools& pools, Tally& tally,
                        Ledger& ledger, BlockInStep<Tally>& block)
@@ -45,11 +44,6 @@ class WarpGroup : public PooledHistory<Mode, BlockPools, Tally> {
   __device__ __forceinline__ void together(bool takes_part, Step step) {
     if (takes_part) step(static_cast<One&>(*this));
     __syncwarp();
-  }
-
-  template <class Step>
-  __device__ __forceinline__ void each(bool takes_part, Step step) {
-    together(takes_part, step);
   }
 
   [[nodiscard]] __device__ uint32_t waiting(Pool pool) const { return pools_.size(pool); }

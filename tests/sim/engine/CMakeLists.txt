@@ -12,6 +12,7 @@ voxdose_test(engine_tests
     influence_test.cpp
     invariants_test.cpp
     magnetic_field_test.cpp
+    lanes_test.cpp
     linac_test.cpp
     lock_step_test.cpp
     protons_test.cpp

@@ -1,5 +1,4 @@
-// Histories of copies in lock step: no bias in any matter, an exact uncertainty, and the same dose from any
-// vectors.
+// Histories of copies in lock step: no bias in any matter, and an exact uncertainty.
 
 #include <algorithm>
 #include <cmath>
@@ -75,22 +74,6 @@ TEST(SamplingPlan, FollowsFromTheProblemAlone) {
   EXPECT_EQ(sampling_of(seed), Sampling::kLockStep);
   seed.sources.back().weight = 1e-4;
   EXPECT_EQ(sampling_of(seed), Sampling::kPoints);
-}
-
-TEST(Vectors, OfEveryWidthGiveTheSameDose) {
-  for (const Problem& problem : {unlike_columns(6, 4), scanner_problem(true)}) {
-    const Sums widest = simulate(problem, {.histories = 2000});
-    for (const VectorSet set : {VectorSet::kPortable, VectorSet::kAvx2}) {
-      const Sums narrower = simulate(problem, {.histories = 2000, .widest_vectors = set});
-      // Each particle has the same random numbers, and only rounding sends a rare one another way.
-      const double deposited = widest.mev_per_history(widest.deposited());
-      EXPECT_NEAR(narrower.mev_per_history(narrower.deposited()), deposited, 0.003 * deposited);
-      for (std::size_t voxel = 0; voxel < widest.low.size(); voxel += 7) {
-        ASSERT_NEAR(narrower.mean_mev(voxel), widest.mean_mev(voxel),
-                    3 * widest.standard_error_mev(voxel) + 1e-3 * deposited);
-      }
-    }
-  }
 }
 
 class LockStep : public OnDevice {};

@@ -25,7 +25,7 @@ Histogram sampled(const std::vector<Source>& list, Histogram::Axis axis,
   Histogram histogram(axis);
   for (uint64_t history = 0; history < 200'000; ++history) {
     Rng rng{.seed = 6, .history = history};
-    histogram.add(measure(view.sample(rng)));
+    histogram.add(measure(view.emit(view.entries[view.draw_entry(rng)], rng)));
   }
   EXPECT_EQ(histogram.outside(), 0U);
   return histogram;

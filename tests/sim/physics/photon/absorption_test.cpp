@@ -69,7 +69,7 @@ TEST(Photoelectric, AnglesFollowSautersLaw) {
     }
   }
   Rng rng;
-  EXPECT_TRUE(std::isfinite(sample_photoelectron_angle(0, rng)));
+  EXPECT_TRUE(std::isfinite(sample_photoelectron_angle(0.f, rng)));
 }
 
 /// The mean number of photons in a window of energy that follow a vacancy.
