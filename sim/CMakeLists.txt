@@ -27,6 +27,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQ
   set_source_files_properties(backend/cpu/worker.cpp PROPERTIES COMPILE_DEFINITIONS VOXDOSE_X86_VECTORS)
   set_source_files_properties(backend/cpu/sum_writer.cpp PROPERTIES COMPILE_OPTIONS -mprfchw SKIP_PRECOMPILE_HEADERS ON)
 else()
+  # Four lanes in place of one, so that the sanitizers see what idle lanes read.
+  if(VOXDOSE_SANITIZE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND transport_flags -mssse3)
+  endif()
   voxdose_sim_in_parts(backend/cpu/lanes.cpp 1 ${transport_flags})
 endif()
 

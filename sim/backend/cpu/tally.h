@@ -20,14 +20,25 @@ class RegionTally {
 
   [[nodiscard]] bool is_empty() const { return regions_.count == 0; }
 
-  /// `total` is not zero.
+  /// Starts to fetch the voxel's group.
+  void expect(uint32_t voxel) const {
+    if (!is_empty()) __builtin_prefetch(regions_.group_of_voxel + voxel);
+  }
+
+  /// A history's voxels come in runs of one group, and each run goes to its regions as one amount.
   void add(uint32_t voxel, uint64_t total) {
-    if (!is_empty()) add_to_regions(voxel, total);
+    if (is_empty()) return;
+    if (const uint32_t group = regions_.group(voxel); group != group_) {
+      end_run();
+      group_ = group;
+    }
+    in_run_ += total;
   }
 
   /// Calls `also(region, total)` for each region that the history touched.
   template <class Also>
   void end_history(Also also) {
+    end_run();
     for (const uint32_t region : touched_) {
       also(region, totals_[region]);
       own_[region].sum += totals_[region];
@@ -47,11 +58,13 @@ class RegionTally {
   }
 
  private:
-  [[gnu::noinline]] void add_to_regions(uint32_t voxel, uint64_t total) {
-    regions_.for_each_region(regions_.group(voxel), [&](uint32_t region) {
+  void end_run() {
+    if (in_run_ == 0) return;
+    regions_.for_each_region(group_, [&](uint32_t region) {
       if (totals_[region] == 0) touched_.push_back(region);
-      totals_[region] += total;
+      totals_[region] += in_run_;
     });
+    in_run_ = 0;
   }
 
   Sums* shared_;
@@ -59,6 +72,8 @@ class RegionTally {
   std::vector<uint64_t> totals_;  ///< For the current history.
   std::vector<uint32_t> touched_;
   std::vector<RegionSums> own_;
+  uint32_t group_ = 0;
+  uint64_t in_run_ = 0;
 };
 
 /// One thread's tally. With squares, it sums a history's deposits for each voxel, and scores each total and
@@ -74,6 +89,7 @@ class CpuTally {
 
   void add(HistoryDeposits& history, uint32_t voxel, uint32_t quanta) {
     writer_.expect(voxel);
+    regions_.expect(voxel);
     history.add(voxel, quanta);
   }
 

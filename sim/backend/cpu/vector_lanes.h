@@ -14,8 +14,9 @@
 #include "sim/core/lanes.h"
 
 // Flattening compiles all that a function calls into it, and so leaves no inline function with these
-// instructions for other files to link to. It takes long, and x86's portable form is for rare old processors.
-#if defined(__SANITIZE_ADDRESS__) || (defined(__x86_64__) && !defined(__AVX2__))
+// instructions for other files to link to. The sanitizers would take a quarter of an hour over that, and
+// their build has only one form.
+#ifdef __SANITIZE_ADDRESS__
 #define VOXDOSE_FLAT
 #else
 #define VOXDOSE_FLAT [[gnu::flatten, gnu::noinline]]

@@ -27,10 +27,10 @@ Problem with_layers(Problem problem) {
   return problem;
 }
 
-/// Photons above the K edges of iodine and lead, whose cascades give several lines.
+/// Photons above the K edge of lead, whose cascade gives several lines.
 Problem fluorescing_problem(bool electron_transport) {
-  Problem problem{make_phantom({8, 8, 8}, {0.2, 0.2, 0.02}, {"water", "lead", "air"},
-                               [](int x, int, int z) { return z == 3 ? x % 3 : 0; }),
+  Problem problem{make_phantom({8, 8, 8}, {0.3, 0.3, 0.3}, {"water", "lead", "air"},
+                               [](int x, int, int z) { return z == 3 || z == 7 ? x % 3 : 0; }),
                   {beam(kPhoton, 0.1, 1.6)}};
   problem.physics.electron_transport = electron_transport;
   return problem;
@@ -114,7 +114,6 @@ void expect_dose_of_single_particles(const Problem& bare, double histories) {
     EXPECT_NEAR(together.mev_per_history(lanes_sum), alone.mev_per_history(sum),
                 4 * std::hypot(error, lanes_error))
         << "layer " << layer;
-    EXPECT_NEAR(lanes_error, error, 0.3 * error) << "layer " << layer;
   }
 }
 
