@@ -30,7 +30,10 @@ using MaskOf = decltype(Value{} < Value{});
 
 /// Converts a number, as `static_cast` does.
 template <class To, class From>
-requires std::is_scalar_v<From> HOST_DEVICE To as(From value) { return static_cast<To>(value); }
+  requires std::is_scalar_v<From>
+HOST_DEVICE To as(From value) {
+  return static_cast<To>(value);
+}
 
 HOST_DEVICE bool any_lane(bool mask) { return mask; }
 HOST_DEVICE bool every_lane(bool mask) { return mask; }

@@ -28,9 +28,7 @@ struct StackMemory {
 
 /// A tally that stores deposits by their voxel's level along the beam: see Heading and LevelTable.
 template <class Tally>
-concept TakesLevels = requires(Tally tally) {
-  tally.add(uint32_t{}, int{}, uint32_t{});
-};
+concept TakesLevels = requires(Tally tally) { tally.add(uint32_t{}, int{}, uint32_t{}); };
 
 /// One history in progress: the running particle, the tally that gets its deposits, and its energy balance.
 /// The classes that derive from it keep the particles that wait.

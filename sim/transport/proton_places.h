@@ -50,7 +50,7 @@ class ProtonInVoxel {
     const F factor =
         proton_factor<typename History::Mode>(h_.model, material(), p.energy_mev, loss_mev / p.energy_mev);
     h_.deposit(cell_, factor * (loss_mev * p.nucleons() - carried_mev), rounding);
-    if (!h_.scores_let()) return;
+    if (!h_.scores_let() || every_lane(p.is_deuteron())) return;
     const ScoreOf<F> loss = h_.score_of(cell_, choose(p.is_deuteron(), 0, loss_mev), rounding);
     if (!any_lane(loss.quanta != 0)) return;
     const F stopping_mev_cm2_g = h_.model.protons.mean_water_stopping(p.energy_mev, loss_mev);

@@ -156,9 +156,8 @@ VOXDOSE_FLAT bool start_from_emitters(Flow& flow) {
 /// For a single plain source.
 template <class Mode>
 VOXDOSE_FLAT bool start_together(Flow& flow) {
-  const bool has_opened = open_copies<Mode>(flow, [&](const StreamOf<float>& stream, uint32_t slot) {
-    flow.beginnings.push({stream, slot});
-  });
+  const bool has_opened = open_copies<Mode>(
+      flow, [&](const StreamOf<float>& stream, uint32_t slot) { flow.beginnings.push({stream, slot}); });
   while (flow.beginnings.size() != 0) {
     LaneMask filled = false;
     const BeginningOf<Floats> beginnings = flow.beginnings.pop(filled);

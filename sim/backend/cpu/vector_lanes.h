@@ -177,8 +177,7 @@ template <template <class> class Record, class Field>
 Record<Floats> record_of(Field field) {
   return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
     return std::bit_cast<Record<Floats>>(FieldsOf<Record>{field(kIndex)...});
-  }
-  (std::make_index_sequence<kFields<Record>>());
+  }(std::make_index_sequence<kFields<Record>>());
 }
 
 template <template <class> class Record>
@@ -220,7 +219,8 @@ inline WideProduct<Words> gather_pair(const void* table, Words index) {
 }
 
 template <class T>
-requires(std::is_arithmetic_v<T> && sizeof(T) == 4) Lanes<T> read_only(const T* table, Words index) {
+  requires(std::is_arithmetic_v<T> && sizeof(T) == 4)
+Lanes<T> read_only(const T* table, Words index) {
   if (is_uniform(index)) return table[index.first()];
   return Lanes<T>::with_bits_of(gather(table, index));
 }
@@ -243,8 +243,7 @@ Record<Floats> read_only(const Record<float>* table, Words index) {
     return [&]<std::size_t... kPair>(std::index_sequence<kPair...>) {
       const auto* const pairs = reinterpret_cast<const uint64_t*>(table);
       return std::bit_cast<Record<Floats>>(std::array{gather_pair(pairs + kPair, first)...});
-    }
-    (std::make_index_sequence<kFields<Record> / 2>());
+    }(std::make_index_sequence<kFields<Record> / 2>());
   }
 }
 

@@ -40,9 +40,9 @@ struct TransportWork {
 enum Feature : uint8_t { kConversion = 1, kExtras = 2, kCapsules = 4 };
 
 template <class Mode>
-inline constexpr unsigned kFeaturesOf = (Mode::kMayConvert ? kConversion : 0) |
-                                        (Mode::kHasExtras ? kExtras : 0) |
-                                        (Mode::kHasCapsules ? kCapsules : 0);
+inline constexpr unsigned kFeaturesOf =
+    (Mode::kMayConvert ? kConversion : 0) | (Mode::kHasExtras ? kExtras : 0) |
+    (Mode::kHasCapsules ? kCapsules : 0);
 
 struct TransportKernel : HistoryKernel {
   ModeFlags mode;

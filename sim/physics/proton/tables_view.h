@@ -125,11 +125,10 @@ struct ProtonTablesView {
   [[nodiscard]] HOST_DEVICE F mean_water_stopping(F energy_mev, F loss_mev) const {
     // The difference of two integrals loses its digits over a small loss, where the middle serves as well.
     const MaskOf<F> is_large = loss_mev > 0.25f * energy_mev;
-    const F in_middle = water_at(energy_mev - 0.5f * loss_mev).stopping_mev_cm2_g;
-    if (!any_lane(is_large)) return in_middle;
-    return choose(is_large,
-                  (water_at(energy_mev).integral - water_at(energy_mev - loss_mev).integral) / loss_mev,
-                  in_middle);
+    const auto in_middle = [&] { return water_at(energy_mev - 0.5f * loss_mev).stopping_mev_cm2_g; };
+    if (!any_lane(is_large)) return in_middle();
+    const F integral = water_at(energy_mev).integral - water_at(energy_mev - loss_mev).integral;
+    return choose(is_large, integral / loss_mev, in_middle());
   }
 
  private:
