@@ -33,9 +33,12 @@ class ShowerLanes {
 
   void deposit(CellOf<Floats> cell, Floats weighted_mev, Floats uniform) {
     const ScoreOf<Floats> score = model.scores.score(model.scores.binned(cell, weighted_mev, rng), uniform);
-    if constexpr (!kHoldsDeposits) return flow_.deposits.add(slots_, score, filled_);
-    release_deposits(score.bin != held_.bin || held_.quanta + score.quanta < score.quanta);
-    held_ = {score.bin, held_.quanta + score.quanta};
+    if constexpr (kHoldsDeposits) {
+      release_deposits(score.bin != held_.bin || held_.quanta + score.quanta < score.quanta);
+      held_ = {score.bin, held_.quanta + score.quanta};
+    } else {
+      flow_.deposits.add(slots_, score, filled_);
+    }
   }
 
   void count_emitted() {

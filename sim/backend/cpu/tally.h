@@ -102,19 +102,13 @@ class CpuTally {
   /// Scores a history that has ended, and empties it. No deposit is zero.
   void score(HistoryDeposits& history, uint32_t column = 0) {
     const auto to_sums = [&](uint32_t voxel, uint64_t amount) { writer_.add(voxel, amount); };
-    if (!has_squares_) return history.drain(to_sums);
-    if (columns_ == nullptr && regions_.is_empty()) return history.drain_totals(totals_, to_sums);
-
-    if (columns_ != nullptr) columns_->begin_history(column);
-    history.drain_totals(totals_, [&](uint32_t voxel, uint64_t total) {
-      if (voxel >= kFirstLetRow) return columns_->add_let(voxel, total);
-      to_sums(voxel, total);
-      regions_.add(voxel, total);
-      if (columns_ != nullptr) columns_->add_voxel(voxel, total);
-    });
-    regions_.end_history([&](uint32_t region, uint64_t total) {
-      if (columns_ != nullptr) columns_->add_region(region, total);
-    });
+    if (!has_squares_) {
+      history.drain(to_sums);
+    } else if (columns_ == nullptr && regions_.is_empty()) {
+      history.drain_totals(totals_, to_sums);
+    } else {
+      score_with_regions_and_matrix(history, column);
+    }
   }
 
   void flush() {
@@ -124,6 +118,22 @@ class CpuTally {
   }
 
  private:
+  void score_with_regions_and_matrix(HistoryDeposits& history, uint32_t column) {
+    if (columns_ != nullptr) columns_->begin_history(column);
+    history.drain_totals(totals_, [&](uint32_t voxel, uint64_t total) {
+      if (voxel >= kFirstLetRow) {
+        columns_->add_let(voxel, total);
+        return;
+      }
+      writer_.add(voxel, total);
+      regions_.add(voxel, total);
+      if (columns_ != nullptr) columns_->add_voxel(voxel, total);
+    });
+    regions_.end_history([&](uint32_t region, uint64_t total) {
+      if (columns_ != nullptr) columns_->add_region(region, total);
+    });
+  }
+
   bool has_squares_;
   Totals totals_;
   SumWriter writer_;
