@@ -48,6 +48,12 @@ HOST_DEVICE T read_only(const T* table, uint32_t index) {
   return read_only(table + index);
 }
 
+/// Maps a record to another with a function that is written for one particle.
+template <template <class> class Record, class Map>
+HOST_DEVICE auto lane_by_lane(const Record<float>& record, Map map) {
+  return map(record);
+}
+
 template <class Word>
 struct WideProduct {
   Word low, high;

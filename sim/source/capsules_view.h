@@ -87,10 +87,12 @@ struct alignas(16) Capsule {
   uint32_t first_ring, ring_count;
 };
 
-struct CapsuleHit {
-  float distance_cm = kFar;
-  uint32_t capsule = 0;
+template <class F>
+struct CapsuleHitOf {
+  F distance_cm = kFar;
+  Like<F, uint32_t> capsule = 0;
 };
+using CapsuleHit = CapsuleHitOf<float>;
 
 /// Borrowed from a CapsuleTables.
 struct CapsulesView {

@@ -169,6 +169,12 @@ HOST_DEVICE void sample_stretch(History& h, const Stretch<F>& stretch, F offset,
   }
 }
 
+template <class F>
+struct RayOf {
+  Vec3Of<F> position, direction;
+  F length_cm;
+};
+
 /// One step of delta (Woodcock) tracking: to the next possible collision, out of the photon's bounds, or into
 /// a seed. No run with seeds is in lock step.
 template <class History>
@@ -190,10 +196,13 @@ HOST_DEVICE void fly(History& h) {
   F step_cm = lesser(to_collision_cm, path.length_cm());
 
   constexpr bool kMeetsSeeds = Mode::kHasCapsules && !Mode::kInStep;
-  [[maybe_unused]] CapsuleHit seed;
+  [[maybe_unused]] CapsuleHitOf<F> seed;
   if constexpr (kMeetsSeeds) {
-    if (model.sources.capsules.cell_starts != nullptr)
-      seed = model.sources.capsules.first_hit(model.voxels, photon.position, photon.direction, step_cm);
+    if (model.sources.capsules.cell_starts != nullptr) {
+      seed = lane_by_lane(RayOf<F>{photon.position, photon.direction, step_cm}, [&](const RayOf<float>& ray) {
+        return model.sources.capsules.first_hit(model.voxels, ray.position, ray.direction, ray.length_cm);
+      });
+    }
     step_cm = lesser(step_cm, seed.distance_cm);
   }
 
@@ -225,9 +234,12 @@ HOST_DEVICE void fly(History& h) {
         photon.action);
   }
   if constexpr (kMeetsSeeds) {
-    if (step_cm == seed.distance_cm) {
-      const Vec3 origin = model.sources.capsules.placed[seed.capsule].origin;
-      photon.enter_capsule(seed.capsule, (photon.position - origin) * model.voxels.voxel_cm);
+    if (const MaskOf<F> enters = step_cm == seed.distance_cm; any_lane(enters)) {
+      const Vec3Of<F> origin = lane_by_lane(
+          seed, [&](CapsuleHit hit) { return model.sources.capsules.placed[hit.capsule].origin; });
+      ParticleOf<F> in_seed = photon;
+      in_seed.enter_capsule(seed.capsule, (photon.position - origin) * model.voxels.voxel_cm);
+      photon = choose(enters, in_seed, photon);
     }
   }
   h.escape(!is_inside);

@@ -28,10 +28,9 @@ Servers shower_servers(const LanesWork& work) {
   auto& queues = servers.queues;
   using Flying = std::conditional_t<Mode::kScoresPoints, Mode, Analog>;
   queues[kHardEvents] = serve_together<std::conditional_t<Mode::kInStep, Mode, Analog>, kHardEvents>;
-  queues[kFlights] = serve_together<Unsealed<Flying>, kFlights>;
+  queues[kFlights] = serve_together<Flying, kFlights>;
   queues[kCollisions] = serve_together<Mode, kCollisions>;
   queues[kRare] = serve_rare<Mode>;
-  if (work.model.sources.capsules.cell_starts != nullptr) queues[kFlights] = serve_flight_among_seeds<Flying>;
   if constexpr (Mode::kInStep) {
     if (work.mode.magnetic) queues[kCollisions] = serve_together<InField<Mode>, kCollisions>;
   }

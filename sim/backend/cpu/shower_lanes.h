@@ -129,12 +129,6 @@ VOXDOSE_FLAT void serve_rare(Flow& flow) {
   });
 }
 
-/// Seeds are looked for one photon at a time.
-template <class Mode>
-VOXDOSE_FLAT void serve_flight_among_seeds(Flow& flow) {
-  step_alone<Mode>(flow, flow.queues[kFlights].pop(), [](auto& one) { fly(one); });
-}
-
 /// Opens histories for about a vector, and calls `begin(stream, slot)` with the start of each copy. False if
 /// there are no more.
 template <class Mode, class Begin>

@@ -194,6 +194,30 @@ Record<Floats> in_all_lanes(const Record<float>& one) {
   return record_of<Record>([&](std::size_t field) { return Words(words[field]); });
 }
 
+/// A record for each lane.
+template <template <class> class Record>
+Record<Floats> in_lanes(const std::array<Record<float>, kWidth>& records) {
+  const auto rows = std::bit_cast<std::array<std::array<uint32_t, kFields<Record>>, kWidth>>(records);
+  return record_of<Record>([&](std::size_t field) {
+    std::array<uint32_t, kWidth> column{};
+    for (uint32_t lane = 0; lane < kWidth; ++lane) column[lane] = rows[lane][field];
+    return Words::load(column.data());
+  });
+}
+
+template <template <class> class Record, class Map>
+auto lane_by_lane(const Record<Floats>& records, Map map) {
+  const auto columns = std::bit_cast<std::array<std::array<uint32_t, kWidth>, kFields<Record>>>(records);
+  std::array<decltype(map(Record<float>{})), kWidth> results{};
+  NO_UNROLL
+  for (uint32_t lane = 0; lane < kWidth; ++lane) {
+    std::array<uint32_t, kFields<Record>> row{};
+    for (std::size_t field = 0; field < row.size(); ++field) row[field] = columns[field][lane];
+    results[lane] = map(std::bit_cast<Record<float>>(row));
+  }
+  return in_lanes(results);
+}
+
 // Reading tables. Copies in like matter ask for the same entry, which one load then gives them all.
 
 inline bool is_uniform(Words index) { return every_lane(index == index.spread(0U)); }
