@@ -32,6 +32,9 @@ class ShowerLanes {
   [[nodiscard]] Floats weight() const { return particle.weight; }
 
   void deposit(CellOf<Floats> cell, Floats weighted_mev, Floats uniform) {
+    // A lane that has left the grid deposits nothing, but a scoring grid would look its cell up.
+    if (model.scores.x.starts != nullptr) [[unlikely]]
+      cell = choose(model.voxels.holds(cell), cell, CellOf<Floats>{});
     const ScoreOf<Floats> score = model.scores.score(model.scores.binned(cell, weighted_mev, rng), uniform);
     if constexpr (kHoldsDeposits) {
       release_deposits(score.bin != held_.bin || held_.quanta + score.quanta < score.quanta);
