@@ -15,7 +15,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-
 
 option(VOXDOSE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 if(VOXDOSE_SANITIZE)
+  # -O1 halves the time to compile. Only the engine runs long enough to repay more.
   add_compile_options(
+    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,voxdose_sim>>>:-O1>"
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all;-g1;-UNDEBUG>")
   add_link_options(-fsanitize=address,undefined)
 endif()
